@@ -1,0 +1,1 @@
+"""Recommendations that say why, from a knowledge graph."""

@@ -1,0 +1,1 @@
+"""The Turtle and SHACL files, and the code that reads an ontology."""
