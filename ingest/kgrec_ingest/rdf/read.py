@@ -1,0 +1,93 @@
+"""Reading an RDF file into a frame of triples."""
+
+import codecs
+import gzip
+import hashlib
+import zlib
+from pathlib import Path
+from urllib.parse import quote
+
+import polars as pl
+import pyoxigraph as ox
+
+from kgrec_ingest.errors import InputError
+from kgrec_ingest.rdf.rdfxml import parse_rdfxml
+from kgrec_ingest.records import Reading, Refusal
+from kgrec_ontology.triples import IS_NODE, from_quads
+
+_FORMATS = {
+    ".ttl": ox.RdfFormat.TURTLE,
+    ".nt": ox.RdfFormat.N_TRIPLES,
+    ".nq": ox.RdfFormat.N_QUADS,
+    ".trig": ox.RdfFormat.TRIG,
+    ".jsonld": ox.RdfFormat.JSON_LD,
+    **dict.fromkeys([".rdf", ".rdfs", ".owl", ".xml"], ox.RdfFormat.RDF_XML),
+}
+# For `name.lower().endswith(RDF_SUFFIXES)`.
+RDF_SUFFIXES = tuple(suffix + packing for packing in ("", ".gz") for suffix in _FORMATS)
+
+MAX_BYTES = 2**30  # after unpacking
+
+# Relative IRIs resolve as if all files lay in one folder, which says nothing of this machine.
+_FOLDER = "kgrec://file/"
+
+
+def read_rdf(path: str | Path) -> Reading[pl.DataFrame]:
+    """The file's statements as `frames.TRIPLES`, in its order. A syntax error refuses the whole file."""
+    path = Path(path)
+    packed = path.suffix.lower() == ".gz"
+    name = Path(path.stem if packed else path.name)
+    format = _FORMATS.get(name.suffix.lower())
+    if format is None:
+        raise InputError(f"an RDF file's name must end in one of {', '.join(_FORMATS)}", str(path))
+    content = _content(path, packed)
+    base = _FOLDER + quote(name.name)
+    try:
+        if format == ox.RdfFormat.RDF_XML:
+            triples = parse_rdfxml(content, base)
+        else:
+            triples = from_quads(ox.parse(content.removeprefix(codecs.BOM_UTF8), format, base_iri=base))
+    except SyntaxError as error:
+        raise InputError(_cause(error, format), str(path), error.lineno) from None
+    nested = triples.filter(pl.col("object").is_null())
+    refusals = [
+        Refusal(str(path), None, f"a value of <{predicate}> is an RDF 1.2 triple term, which is not stored")
+        for predicate in nested["predicate"]
+    ]
+    return Reading(_name_blank_nodes(triples.drop_nulls("object"), content), refusals)
+
+
+def _content(path: Path, packed: bool) -> bytes:
+    too_big = InputError(f"it holds more than {MAX_BYTES:,} bytes: split it into several files", str(path))
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_big
+        with gzip.open(path) if packed else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", str(path)) from None
+    if len(content) > MAX_BYTES:
+        raise too_big
+    return content
+
+
+def _cause(error: SyntaxError, format: ox.RdfFormat) -> str:
+    if "LoadDocumentCallback" in error.msg:  # Oxigraph fetches a context only through such a callback
+        return "its @context is in another document, which kgrec does not fetch: paste the context in"
+    return f"not valid {format.name}: {error.msg}"
+
+
+def _name_blank_nodes(triples: pl.DataFrame, content: bytes) -> pl.DataFrame:
+    """Replace the parser's random labels with the content's hash and a count, in order of appearance."""
+    blank = {column: pl.col(column).str.starts_with("_:") for column in ("subject", "object", "graph")}
+    blank["object"] &= IS_NODE
+    old = pl.concat([triples.filter(where)[column] for column, where in blank.items()])
+    old = old.unique(maintain_order=True)
+    if old.is_empty():
+        return triples
+    stem = f"_:b{hashlib.sha256(content).hexdigest()[:24]}n"
+    new = stem + pl.int_range(len(old), eager=True).cast(pl.String)
+    return triples.with_columns(
+        pl.when(where).then(pl.col(column).replace(old, new)).otherwise(column).alias(column)
+        for column, where in blank.items()
+    )
