@@ -12,12 +12,13 @@ from kgrec_ontology import iris
 from kgrec_ontology.iris import CORE, OWL, RDF, RDFS, SKOS, XSD
 from kgrec_ontology.triples import COLUMNS, CORE_FILE, IS_NODE, bundled
 
+SH = "http://www.w3.org/ns/shacl#"
 TRIGGER = CORE + "trigger"
 WEIGHT = CORE + "weight"
 SUBCLASS = RDFS + "subClassOf"
+EQUIVALENT = OWL + "equivalentClass"
 
 _SUBPROPERTY = RDFS + "subPropertyOf"
-_EQUIVALENT = OWL + "equivalentClass"
 _UNION, _FIRST, _REST = OWL + "unionOf", RDF + "first", RDF + "rest"
 _SCHEMA_ORG = (iris.SCHEMA, "http://schema.org/")
 _DOMAINS = (RDFS + "domain", *(schema + "domainIncludes" for schema in _SCHEMA_ORG))
@@ -31,7 +32,7 @@ _PROPERTY_TYPES = [RDF + "Property", _DATA_PROPERTY] + [
     for kind in ("Object", "Functional", "InverseFunctional", "Symmetric", "Asymmetric", "Transitive")
 ]
 _ANYTHING = frozenset({iris.THING, "http://schema.org/Thing", OWL + "Thing", RDFS + "Resource"})
-_LANGUAGES = (RDF, RDFS, OWL, XSD, "http://www.w3.org/ns/shacl#")  # their terms are not about any domain
+_LANGUAGES = (RDF, RDFS, OWL, XSD, SH)  # their terms are not about any domain
 # The names that RDF, schema.org and informal ontologies give to kinds of value.
 _VALUE_KINDS = frozenset(
     {"literal", "plainliteral", "langstring", "string", "text", "boolean"}
@@ -100,7 +101,7 @@ class _Declarations:
     def __init__(self, triples: pl.DataFrame) -> None:
         predicate, target = pl.col("predicate"), pl.col("object")
         types = triples.filter(predicate == iris.TYPE, IS_NODE)
-        links = [SUBCLASS, _SUBPROPERTY, _EQUIVALENT, _UNION, _FIRST, _REST, *_DOMAINS, *_RANGES]
+        links = [SUBCLASS, _SUBPROPERTY, EQUIVALENT, _UNION, _FIRST, _REST, *_DOMAINS, *_RANGES]
         kinds = [*_CLASS_TYPES, *_PROPERTY_TYPES, OWL + "AnnotationProperty", RDFS + "Datatype"]
         rows = pl.concat(
             [
@@ -121,9 +122,9 @@ class _Declarations:
         for iri in self._properties():
             found.update(self._ends(iri, _DOMAINS), self._ends(iri, _RANGES))
         found = {iri for iri in found if _is_domain_term(iri) and not self._is_value_kind(iri)}
-        parents = {iri: self._objects(iri, SUBCLASS, _EQUIVALENT) & found for iri in found}
+        parents = {iri: self._objects(iri, SUBCLASS, EQUIVALENT) & found for iri in found}
         for iri in found:
-            for twin in self._objects(iri, _EQUIVALENT) & found:
+            for twin in self._objects(iri, EQUIVALENT) & found:
                 parents[twin].add(iri)
         labels = self._labels(found)
         return {iri: OntologyClass(iri, labels[iri], tuple(sorted(parents[iri]))) for iri in sorted(found)}
