@@ -1,0 +1,1 @@
+"""What the neural text models share: loading, batching, and the BiLSTM with its training loop."""
