@@ -1,14 +1,16 @@
 """Mines a corpus's key concepts: the noun phrases that recur in it and say what a text is about."""
 
+import html
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import quote
 
 import polars as pl
 
 from kgrec_ingest.entities import lexicon
-from kgrec_ingest.entities.forms import CONCEPT, Strength, forms_by_key
-from kgrec_ingest.entities.vocabulary import Entity, Vocabulary
+from kgrec_ingest.entities.forms import Strength, forms_by_key
+from kgrec_ingest.entities.vocabulary import CONCEPT, Entity, Vocabulary
 from kgrec_ingest.entities.words import Words, fold, is_acronym, joins, word_key
 from kgrec_ontology import iris
 
@@ -17,6 +19,15 @@ _CONCEPTS_PER_TEXT = 3
 _SAMPLE_CHARACTERS = 10_000_000  # what recurs in a larger corpus recurs in this much of it
 _TEXT_CHARACTERS = 50_000
 _LONGEST_PHRASE = 4
+_ROLES = {
+    "NN": "noun",
+    "NNP": "noun",
+    "NNS": "plural",
+    "VBG": "gerund",
+    "VBN": "participle",
+    "VBD": "participle",
+    "JJ": "adjective",
+}
 
 
 def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary) -> list[Entity]:
@@ -53,25 +64,35 @@ def _sample(texts: Sequence[str]) -> list[str]:
 
 def _word_table(texts: list[str]) -> pl.DataFrame:
     """A row for each word of each text, with the part that it can play in a phrase."""
-    split = [Words(text) for text in texts]
+    numbers, written, gaps = [], [], []
+    for number, text in enumerate(texts):
+        words = Words(html.unescape(text))
+        numbers += [number] * len(words)
+        written += words.written
+        gaps += words.gaps[:-1]
     table = pl.DataFrame(
-        {
-            "text": [number for number, words in enumerate(split) for _ in words.written],
-            "written": [word for words in split for word in words.written],
-            "gap": [gap for words in split for gap in words.gaps[:-1]],
-        },
-        schema={"text": pl.Int32, "written": pl.String, "gap": pl.String},
+        [numbers, written, gaps], {"text": pl.Int32, "written": pl.String, "gap": pl.String}, orient="col"
     )
     traits = pl.DataFrame(
-        [(w, word_key(w), _role(w), lexicon.per_million(word_key(w))) for w in table["written"].unique()],
-        schema={"written": pl.String, "key": pl.String, "role": pl.String, "usual": pl.Float64},
+        [
+            (
+                word,
+                word_key(word),
+                _role(word),
+                lexicon.is_vague(fold(word)),
+                lexicon.per_million(word_key(word)),
+            )
+            for word in set(written)
+        ],
+        {"written": pl.String, "key": pl.String, "role": pl.String, "broad": pl.Boolean, "usual": pl.Float64},
         orient="row",
     )
-    joining = [gap for gap in table["gap"].unique() if joins(gap) and "/" not in gap]
+    joining = [gap for gap in set(gaps) if joins(gap) and "/" not in gap]
     same_text = (pl.col("text") == pl.col("text").shift()).fill_null(False)
     return table.join(traits, on="written", maintain_order="left").with_columns(
+        pl.col("gap").str.replace(r"-\s+", "-").str.replace(r"\s+", " "),
         follows=pl.col("gap").is_in(joining) & same_text,
-        hyphened=pl.col("gap").is_in(["-", "‐", "‑"]),
+        bound=pl.col("gap").is_in(["-", "‐", "‑", "'", "’"]) & same_text,
         uses=pl.len().over("key"),
     )
 
@@ -81,64 +102,64 @@ def _role(word: str) -> str:
     tag = lexicon.tag(folded)
     if tag == "CD" or folded[:1].isdigit():
         return "number"
-    if len(folded) < 2 or lexicon.is_function_word(folded) or folded in lexicon.foreign_function_words():
+    if len(folded) == 1 and folded not in "ai":
+        return "letter"  # T cell, vitamin C
+    if lexicon.is_function_word(folded) or folded in lexicon.foreign_function_words():
         return "other"
     if not lexicon.word_set("vague_words").isdisjoint((folded, word_key(word))):
-        return "vague" if tag.startswith("NN") else "other"
-    roles = {
-        "NN": "noun",
-        "NNP": "noun",
-        "NNS": "plural",
-        "VBG": "gerund",
-        "JJ": "modifier",
-        "VBN": "modifier",
-    }
-    return "noun" if is_acronym(word) and not lexicon.is_ordinary(folded) else roles.get(tag, "other")
+        return "other"
+    return "noun" if is_acronym(word) and not lexicon.is_ordinary(folded) else _ROLES.get(tag, "other")
+
+
+def _phrase_uses(words: pl.DataFrame, length: int) -> pl.DataFrame:
+    """A row for each run of so many modifiers and nouns that ends in a noun."""
+
+    def each(column: str) -> list[pl.Expr]:
+        return [pl.col(column).shift(-i) for i in range(length)]
+
+    *inner, head = each("role")
+    role, follows, bound = pl.col("role"), pl.col("follows"), pl.col("bound")
+    plurals = [modifier == "plural" for modifier in inner]
+    fits = [~modifier.is_in(["other", "number"]) for modifier in inner] + each("follows")[1:]
+    is_head = head.is_in(["noun", "plural", "gerund"]) | (head == "letter") & (each("written")[-1] < "a")
+    after = role.shift(-length)
+    # A hyphenated compound before an adjective is a modifier itself: "protein-coding human genes".
+    runs_on = follows.shift(-length) & (
+        after.is_in(["noun", "plural"]) | each("bound")[-1] & (after != "other")
+    )
+    pieces = [piece for pair in zip(each("gap"), each("written"), strict=True) for piece in pair]
+    return words.select(
+        "text",
+        "usual",
+        fits=pl.all_horizontal(*fits, is_head, ~pl.all_horizontal(each("broad"))),
+        key=pl.concat_str(each("key"), separator=" "),
+        written=pl.concat_str(pieces[1:]),
+        rarest=pl.min_horizontal(each("uses")),
+        verbal=pl.any_horizontal(role.is_in(["gerund", "participle"]), *plurals),
+        broad=pl.any_horizontal(each("broad")),
+        begins=~bound,
+        ends=~(runs_on | bound.shift(-length)).fill_null(False),
+        counted=(follows & (role.shift() == "number")).fill_null(False),
+    ).filter("fits")
 
 
 def _recurring_phrases(words: pl.DataFrame, texts: int) -> pl.DataFrame:
-    """Each run of modifiers and nouns that several texts have, with counts of how it is used."""
-    role, follows, hyphened = pl.col("role"), pl.col("follows"), pl.col("hyphened")
-    heads = ["noun", "plural", "gerund"]
+    """The phrases that several texts have, with the shares of their uses that are of each sort."""
     fewest = 2 if texts < 500 else 3 if texts < 5000 else 4
-    tables = []
-    key, written, rarest = pl.col("key"), pl.col("written"), pl.col("uses")
-    opened = pl.lit(True)
-    for last in range(_LONGEST_PHRASE):
-        if last:
-            inner = role.shift(1 - last).is_in(["noun", "gerund", "modifier"])
-            opened = opened & inner & follows.shift(-last)
-            key = key + " " + pl.col("key").shift(-last)
-            written = (
-                written + pl.col("gap").shift(-last).str.replace(r"\s+", " ") + pl.col("written").shift(-last)
-            )
-            rarest = pl.min_horizontal(rarest, pl.col("uses").shift(-last))
-        runs_on = follows.shift(-last - 1) & role.shift(-last - 1).is_in(["noun", "plural"])
-        uses = words.select(
-            "text",
-            "usual",
-            "role",
-            key=key,
-            written=written,
-            rarest=rarest,
-            ends=~(runs_on | hyphened.shift(-last - 1)).fill_null(False),
-            begins=~hyphened,
-            counted=(role.shift() == "number").fill_null(False),
-            fits=opened & role.shift(-last).is_in(heads),
-        ).filter("fits")
-        tables.append(
-            uses.group_by("key")
-            .agg(
-                pl.col("ends", "begins", "counted").mean(),
-                pl.col("usual", "rarest").first(),
-                "written",
-                verbal=(role == "gerund").mean(),
-                texts=pl.col("text").n_unique(),
-                uses=pl.len(),
-            )
-            .filter(pl.col("texts") >= fewest)
-            .with_columns(length=last + 1)
+    tables = [
+        _phrase_uses(words, length)
+        .group_by("key")
+        .agg(
+            pl.col("ends", "begins", "counted", "verbal", "broad").mean(),
+            pl.col("usual", "rarest").first(),
+            "written",
+            texts=pl.col("text").n_unique(),
+            uses=pl.len(),
         )
+        .filter(pl.col("texts") >= fewest)
+        .with_columns(length=length)
+        for length in range(1, _LONGEST_PHRASE + 1)
+    ]
     phrases = pl.concat(tables)
     longer = phrases.filter(pl.col("length") > 1)
     nested = pl.concat(
@@ -155,9 +176,13 @@ def _is_whole() -> pl.Expr:
 def _is_topical(words: int, texts: int) -> pl.Expr:
     """A phrase whose words belong together, or a word far commoner here than in general English."""
     uses, usual = pl.col("uses"), pl.col("usual")
-    phrase = (uses >= 0.02 * pl.col("rarest")) & (usual < 1e9)
-    word = (usual < 30) & (uses / words * 1e6 > 25 * usual) & (pl.col("key").str.len_chars() > 2)
+    # "Making sense" and "global analysis" may be chance meetings, so such phrases must hold more tightly.
+    doubtful = (pl.col("verbal") > 0.5) | (pl.col("broad") > 0.5)
+    phrase = uses / pl.col("rarest") >= pl.when(doubtful).then(0.15).otherwise(0.03)
+    word = (usual < 40) & (uses / words * 1e6 > 25 * usual) & (pl.col("key").str.len_chars() > 2)
     word &= (pl.col("verbal") < 0.5) & (pl.col("texts") >= 3)
+    if words > 50 * texts:  # prose repeats the words that it is about
+        word &= uses >= 1.4 * pl.col("texts")
     is_unit = pl.col("counted") > 0.5
     everywhere = pl.col("texts") > max(10, texts / 3)
     return pl.when(pl.col("length") > 1).then(phrase).otherwise(word) & ~is_unit & ~everywhere
@@ -165,9 +190,7 @@ def _is_topical(words: int, texts: int) -> pl.Expr:
 
 def _concept(key: str, spellings: list[str]) -> Entity:
     """Labelled as running text writes it most often: in lower case, unless it never is."""
-    counts: dict[str, int] = {}
-    for spelling in spellings:
-        counts[spelling] = counts.get(spelling, 0) + 1
+    counts = Counter(spellings)
     ranked = sorted(counts, key=lambda s: (not s.islower(), -counts[s], s))
     variants: dict[str, str] = {}
     for spelling in ranked:

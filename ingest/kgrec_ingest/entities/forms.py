@@ -4,20 +4,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from kgrec_ingest.entities import lexicon
-from kgrec_ingest.entities.vocabulary import TOPIC_TYPES, Entity, Vocabulary, source
-from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, is_capitalised, name_key, split
+from kgrec_ingest.entities import acronyms, lexicon
+from kgrec_ingest.entities.vocabulary import CONCEPT, NAME, TOPIC_TYPES, Entity, Vocabulary, source
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, is_capitalised, split, word_key
 from kgrec_ontology import iris
 
 _LEGAL_FORM = re.compile(
     r"(?:,? (?:& Co|Inc|Incorporated|Corp|Corporation|Co|Company|Ltd|Limited|LLC|LLP|PLC|GmbH|AG|KG|S\.?A|"
-    r"S\.?p\.?A|N\.?V|B\.?V|AB|Oyj?|A/S|Pty|SE)\.?)+$",
+    r"S\.?p\.?A|N\.?V|B\.?V|AB|Oyj?|A/S|Pty|SE)\.?){1,3}$",
     re.IGNORECASE,
 )
-_QUALIFIER = re.compile(r" \([^()]*\)$")
+_QUALIFIER = re.compile(r" \(([^()]*)\)$")
 _ABSTRACT_NOUN = re.compile(r"(ing|ion|ics|ogy|ity|ism|ment|try|phy|omy|[ae]nce)$")
 _LONGEST_NAME = 30  # words; a longer label is a sentence
 
@@ -36,13 +36,26 @@ class Form(NamedTuple):
     written: tuple[str, ...]
     strength: Strength
     proper: bool  # its capitals are those of a name
-    breaks: frozenset[int] = frozenset()  # the words that punctuation comes before
+    breaks: tuple[int, ...] = ()  # the words that punctuation comes before
+    given_name: str = ""  # of a surname
 
 
 def without_legal_form(name: str) -> str:
     """ "Acme" for "Acme Inc.", but "The Limited" stays."""
     short = _LEGAL_FORM.sub("", name)
     return short if is_capitalised(short) and not lexicon.is_function_word(short.lower()) else name
+
+
+def legal_form(name: str) -> str:
+    """The start of a company's legal form, so that "Corp." and "Corporation" are one; or ""."""
+    ending = "".join(map(fold, split(name[len(without_legal_form(name)) :])))
+    return ending.replace("limited", "ltd").replace("company", "co")[:3]
+
+
+def split_qualifier(name: str) -> tuple[str, str]:
+    """ "Mercury (planet)" as "Mercury" and "planet"."""
+    match = _QUALIFIER.search(name)
+    return (name[: match.start()], match[1]) if match else (name, "")
 
 
 def forms_by_key(vocabulary: Vocabulary) -> dict[Key, list[Form]]:
@@ -69,7 +82,7 @@ def proper_names(vocabulary: Vocabulary) -> set[str]:
             capitals_matter[source(entity.iri)] += first.islower() - (first.istitle() and rest.islower())
 
     def is_proper(entity: Entity) -> bool:
-        label = _QUALIFIER.sub("", entity.label)
+        label, _ = split_qualifier(entity.label)
         first, _, rest = label.partition(" ")
         if label.islower() or (rest.islower() and not is_acronym(first)):
             return False
@@ -86,21 +99,23 @@ def proper_names(vocabulary: Vocabulary) -> set[str]:
     }
 
 
-CONCEPT = "urn:kgrec:concept:"
-
-
 def _is_topic(vocabulary: Vocabulary, types: tuple[str, ...]) -> bool:
     return bool(vocabulary.classes(types) & TOPIC_TYPES)
 
 
-def _forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
+@lru_cache(maxsize=100_000)  # mining and linking both ask
+def _forms(entity: Entity, proper: bool) -> tuple[tuple[Key, Form], ...]:
+    return (*_whole_forms(entity, proper), *(_partial_forms(entity) if proper else ()))
+
+
+def _whole_forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
     curated = not entity.iri.startswith(iris.VALUE)
     names = dict.fromkeys(entity.names, Strength.FULL)
     for name in entity.names:
-        bare = _QUALIFIER.sub("", name)
+        bare, qualifier = split_qualifier(name)
         names.setdefault(bare, Strength.FULL)
-        if is_acronym(bracketed := name[len(bare) + 2 : -1]) and " " not in bracketed:
-            names.setdefault(bracketed, Strength.SHORT)
+        if is_acronym(qualifier) and acronyms.spells(qualifier, split(bare)):
+            names.setdefault(qualifier, Strength.SHORT)
         if is_capitalised(bare):
             for short in (without_legal_form(bare), *_countries().get(bare, ())):
                 names.setdefault(short, Strength.SHORT)
@@ -111,12 +126,17 @@ def _forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
         if not _can_name(words.written, curated):
             continue
         is_name = (proper or strength == Strength.SHORT) and is_capitalised(name)
-        breaks = frozenset(i for i in range(1, len(words)) if not words.follows_on(i))
+        breaks = tuple(i for i in range(1, len(words)) if not words.follows_on(i))
         yield tuple(words.keys), Form(entity.iri, tuple(words.written), strength, is_name, breaks)
-    if proper:
-        for part, strength in _parts(without_legal_form(_QUALIFIER.sub("", entity.label))):
-            strength = strength if curated else Strength.HINT
-            yield name_key(" ".join(part)), Form(entity.iri, part, strength, True)
+
+
+def _partial_forms(entity: Entity) -> Iterator[tuple[Key, Form]]:
+    whole = tuple(split(without_legal_form(split_qualifier(entity.label)[0])))
+    for part, strength in _parts(whole):
+        if entity.iri.startswith((iris.VALUE, NAME)):  # nobody chose these as all that the texts are about
+            strength = Strength.HINT
+        given_name = fold(whole[0]) if part == whole[-1:] else ""
+        yield tuple(map(word_key, part)), Form(entity.iri, part, strength, True, given_name=given_name)
 
 
 def _can_name(written: list[str], curated: bool) -> bool:
@@ -130,24 +150,22 @@ def _can_name(written: list[str], curated: bool) -> bool:
         return False
     if curated or is_capitalised(written[-1]):
         return True
-    vague = lexicon.word_set("vague_words")
-    if lexicon.is_function_word(first) or all(
-        fold(w) in vague or lexicon.singular(fold(w)) in vague for w in written
-    ):
+    if lexicon.is_function_word(first) or all(lexicon.is_vague(fold(word)) for word in written):
         return False
     if len(written) == 1 and len(first) < 3 and first.isascii():
         return False
     return lexicon.tag(last).startswith(("NN", "VBG")) or not lexicon.is_ordinary(last)
 
 
-def _parts(name: str) -> Iterator[tuple[tuple[str, ...], Strength]]:
-    """The beginnings and endings of a proper name, and its first word with its last."""
-    words = tuple(split(name))
+def _parts(words: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Strength]]:
+    """The beginnings and endings of a proper name, its first word with its last, and its initials."""
     if not 1 < len(words) <= 8:
         return
     parts = {words[:i] for i in range(1, len(words))} | {words[i:] for i in range(1, len(words))}
     if len(words) > 2:
         parts.add((words[0], words[-1]))
+    if len(initials := "".join(word[0] for word in words if is_capitalised(word))) > 2:
+        yield (initials,), Strength.HINT
     for part in sorted(parts):
         ends = (part[0], part[-1])
         if any(len(w) < 2 or not is_capitalised(w) or lexicon.is_function_word(fold(w)) for w in ends):

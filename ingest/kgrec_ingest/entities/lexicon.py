@@ -15,7 +15,7 @@ _GUESSES = [
     (re.compile(r"i[sz]es?$"), "VB"),
     (re.compile(r"(?<![sui])(?<!ic)s$"), "NNS"),
 ]
-_PLURAL_ENDINGS = [("s", ""), ("ies", "y"), ("es", ""), ("es", "is"), ("ves", "f"), ("ves", "fe")]
+_PLURAL_ENDINGS = [("ies", "y"), ("s", ""), ("es", ""), ("es", "is"), ("ves", "f"), ("ves", "fe")]
 _IRREGULAR_PLURALS = {
     "children": "child",
     "criteria": "criterion",
@@ -55,6 +55,14 @@ def is_ordinary(word: str) -> bool:
 
 def is_function_word(word: str) -> bool:
     return _tags().get(word) in _FUNCTION_TAGS or word in _AUXILIARIES
+
+
+@lru_cache(maxsize=200_000)
+def is_vague(word: str) -> bool:
+    """Whether a word alone says nothing of a text's subject, as "novel" and "analyses" do not."""
+    return any(
+        form in word_set(name) for form in (word, singular(word)) for name in ("vague_words", "broad_words")
+    )
 
 
 @lru_cache(maxsize=200_000)

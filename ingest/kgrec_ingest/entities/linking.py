@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kgrec_ingest.entities import acronyms, lexicon
 from kgrec_ingest.entities.forms import Form, Strength, forms_by_key
-from kgrec_ingest.entities.vocabulary import Vocabulary
-from kgrec_ingest.entities.words import Words, fold, is_acronym, is_capitalised, name_key
+from kgrec_ingest.entities.vocabulary import Entity, Vocabulary
+from kgrec_ingest.entities.words import Words, fold, is_acronym, is_capitalised, name_key, split
 from kgrec_ingest.records import Mention
 from kgrec_ontology import iris
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from spacy.matcher import PhraseMatcher
 
 _NEARBY = 12  # words on each side of an ambiguous name that are asked first
+_BEFORE_VERBS = {"can", "could", "may", "must", "not", "should", "they", "we", "We", "will", "would"}
 _MOST_RIVALS = 50  # a form that more entities share is settled only by a mention in full
 
 
@@ -71,7 +72,7 @@ class Linker:
                 linked[match.start, match.end] = entity
             if entity or any(form.strength <= Strength.SHORT for form in match.forms):
                 taken[span] = b"\1" * (match.end - match.start)
-        _apply_acronyms(words, linked)
+        _apply_acronyms(words, linked, self._vocabulary)
         return [
             Mention(words.starts[i], words.ends[j - 1], entity) for (i, j), entity in sorted(linked.items())
         ]
@@ -88,7 +89,11 @@ class Linker:
         for _, start, end in spans:
             if any(covered[start:end]):
                 continue
-            forms = [form for form in self._forms[tuple(words.keys[start:end])] if _fits(form, words, start)]
+            forms = [
+                form._replace(strength=Strength.PART) if introduced else form
+                for form in self._forms[tuple(words.keys[start:end])]
+                if (introduced := _follows_given_name(form, words, start)) or _fits(form, words, start)
+            ]
             if forms:
                 matches.append(_Match(start, end, forms))
             if any(form.strength <= Strength.SHORT for form in forms):
@@ -128,9 +133,11 @@ class Linker:
             entity = entities[iri]
             texts = [*entity.names, entity.description, *map(iris.local_name, entity.types)]
             texts += [entities[other].label for other in self._neighbours(iri) if other in entities]
-            vague = lexicon.word_set("vague_words")
-            keys = set(name_key(" ".join(texts))) - vague
-            self._profiles[iri] = frozenset(key for key in keys if not lexicon.is_function_word(key))
+            self._profiles[iri] = frozenset(
+                key
+                for key in name_key(" ".join(texts))
+                if not lexicon.is_function_word(key) and not lexicon.is_vague(key)
+            )
         return self._profiles[iri]
 
 
@@ -147,6 +154,8 @@ def _fits(form: Form, words: Words, start: int) -> bool:
             return is_acronym(written[0]) and not words.in_heading(start)
         return is_acronym(written[0]) or (len(word) > 3 and not lexicon.is_ordinary(word))
     if not form.proper:
+        if single and words.follows_on(start) and words.written[start - 1] in _BEFORE_VERBS:
+            return lexicon.tag(fold(written[0])) not in ("NN", "VB") or not lexicon.is_ordinary(written[0])
         return not (single and _in_longer_name(words, start, end) and not words.in_heading(start))
     if fold(written[-1]) != fold(form.written[-1]) and form.written[-1].endswith("s"):
         return False  # "William" is not "Williams"
@@ -167,6 +176,27 @@ def _fits(form: Form, words: Words, start: int) -> bool:
     return True
 
 
+def _follows_given_name(form: Form, words: Words, start: int) -> bool:
+    """Whether a surname comes after its given name or initial, as in "J. Smith" and "John Henry Smith"."""
+    if not form.given_name or words.written[start] != form.written[0] or _runs_on(words, start + 1):
+        return False
+    for i in range(start - 1, max(start - 4, -1), -1):
+        word = words.written[i]
+        if not words.follows_on(i + 1) or not is_capitalised(word):
+            break
+        is_initial = len(word) == 1 or "." in word
+        if fold(word) == form.given_name or (is_initial and fold(word)[0] == form.given_name[0]):
+            return True
+    return False
+
+
+def _runs_on(words: Words, i: int) -> bool:
+    """Whether word i is capitalised and continues a name. A possessive ends one."""
+    return (
+        words.follows_on(i) and is_capitalised(words.written[i]) and not words.gaps[i].startswith(("'", "’"))
+    )
+
+
 def _may_break(form: Form, words: Words, start: int, i: int) -> bool:
     return i - start in form.breaks and words.gaps[i].count("\n") < 2
 
@@ -175,16 +205,16 @@ def _in_longer_name(words: Words, start: int, end: int) -> bool:
     """Whether capitalised words have more of them on either side, as "Smith" has in "Anna Smith"."""
     if not is_capitalised(words.written[start]):
         return False
-    if words.follows_on(end) and is_capitalised(words.written[end]) and "'" not in words.gaps[end]:
+    if _runs_on(words, end):
         return True
-    if not words.follows_on(start) or not is_capitalised(words.written[start - 1]):
+    if not _runs_on(words, start) or not is_capitalised(words.written[start - 1]):
         return False
     before = fold(words.written[start - 1])
     opener = words.opens_sentence(start - 1) and lexicon.is_ordinary(before)
     return not (opener or before in lexicon.word_set("titles"))
 
 
-def _apply_acronyms(words: Words, linked: dict[tuple[int, int], str]) -> None:
+def _apply_acronyms(words: Words, linked: dict[tuple[int, int], str], vocabulary: Vocabulary) -> None:
     """An acronym that the text defines means its long form, whatever else the vocabulary calls by it."""
     defined = acronyms.definitions(words)
     if not defined:
@@ -200,3 +230,12 @@ def _apply_acronyms(words: Words, linked: dict[tuple[int, int], str]) -> None:
         for i in uses[key]:
             if first <= start:
                 linked[i, i + 1] = entity
+            elif (other := linked.get((i, i + 1))) and _expands_otherwise(
+                vocabulary.entities[other], words.written[i], words.keys[start:end]
+            ):
+                del linked[i, i + 1]
+
+
+def _expands_otherwise(entity: Entity, acronym: str, long_form: list[str]) -> bool:
+    expansions = [name_key(name) for name in entity.names if acronyms.spells(acronym, split(name))]
+    return bool(expansions) and all(2 * len(set(key) & set(long_form)) <= len(key) for key in expansions)

@@ -10,6 +10,9 @@ import polars as pl
 from kgrec_ontology import iris
 from kgrec_ontology.iris import CORE, DCTERMS, OWL, RDF, RDFS, SKOS
 
+CONCEPT = "urn:kgrec:concept:"  # mined from the texts
+NAME = "urn:kgrec:name:"  # found in a text
+
 _SCHEMA = ("https://schema.org/", "http://schema.org/")
 _OBO = "http://www.geneontology.org/formats/oboInOwl#"
 _SHACL = "http://www.w3.org/ns/shacl#"

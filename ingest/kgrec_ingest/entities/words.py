@@ -101,6 +101,11 @@ class Words:
     def __len__(self) -> int:
         return len(self.written)
 
+    def spelling(self, start: int, end: int) -> str:
+        """Words start to end on one line."""
+        rest = "".join(self.gaps[i] + self.written[i] for i in range(start + 1, end))
+        return " ".join(_LINE_END_HYPHEN.sub("-", self.written[start] + rest).split())
+
     def follows_on(self, i: int) -> bool:
         """Whether word i can continue a phrase. The full stop of an initial or of "St." does not end one."""
         if not 0 < i < len(self.written):

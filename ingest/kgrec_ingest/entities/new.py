@@ -1,0 +1,147 @@
+"""Turns the names that a name finder saw, and that the vocabulary lacks, into new entities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+from kgrec_ingest.entities import acronyms, lexicon
+from kgrec_ingest.entities.forms import without_legal_form
+from kgrec_ingest.entities.vocabulary import NAME, Entity
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, split
+from kgrec_ingest.records import Mention, Name
+from kgrec_ontology import iris
+
+_LONGEST_NAME = 10  # words
+
+
+class _Found(NamedTuple):
+    start: int
+    end: int
+    type: str
+    spelling: str
+    key: Key
+
+
+def adopt_names(
+    texts: Sequence[str], names: list[list[Name]], mentions: list[list[Mention]]
+) -> tuple[list[Entity], list[list[Mention]]]:
+    """The new entities, and each text's mentions with those of the new entities added."""
+    labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    types: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    aliases = defaultdict(set)
+    all_mentions = []
+    for text, spans, linked in zip(texts, names, mentions, strict=True):
+        words = Words(text if spans else "")
+        found = _uncovered(words, spans, linked)
+        long_forms = _long_forms(words, found)
+        added = []
+        for name in found:
+            full = long_forms.get(name.key, name)
+            if full is None or _is_too_vague(full):
+                continue
+            iri = _iri(full)
+            labels[iri][full.spelling] += 1
+            types[iri][full.type] += 1
+            if is_acronym(name.spelling):  # a surname is no alias: it would link in every other text
+                aliases[iri].add(name.spelling)
+            added.append(Mention(name.start, name.end, iri))
+        all_mentions.append(sorted([*linked, *added], key=lambda mention: mention.start))
+    entities = []
+    for iri in sorted(labels):
+        label = _commonest(labels[iri])
+        others = tuple(sorted((labels[iri].keys() | aliases[iri]) - {label}))
+        entities.append(Entity(iri, label, others, (_commonest(types[iri]),)))
+    return entities, all_mentions
+
+
+def _commonest(counts: Counter[str]) -> str:
+    return min(counts, key=lambda value: (-counts[value], value.isupper(), value))
+
+
+def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_Found]:
+    """The spans that are whole words and overlap no mention, without articles, titles and punctuation."""
+    starting = {start: i for i, start in enumerate(words.starts)}
+    taken = bytearray(len(words.text))
+    for mention in linked if spans else ():
+        taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
+    found = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, span.type)):
+        first = next((starting[at] for at in range(span.start, span.end) if at in starting), len(words))
+        end = first
+        while end < len(words) and words.ends[end] <= span.end + words.written[end].endswith("."):
+            end += 1
+        cuts_a_word = (first > 0 and words.ends[first - 1] > span.start) or (
+            end < len(words) and words.starts[end] < span.end
+        )
+        while first < end and _is_lead_in(words.written[first], span.type):
+            first += 1
+        while first < end and lexicon.is_function_word(words.written[end - 1]):
+            end -= 1
+        if cuts_a_word or not 0 < end - first <= _LONGEST_NAME:
+            continue
+        start, stop = words.starts[first], words.ends[end - 1]
+        spelling = words.spelling(first, end)
+        if any(taken[start:stop]) or spelling.islower() or "\n\n" in words.text[start:stop]:
+            continue
+        taken[start:stop] = b"\1" * (stop - start)
+        found.append(_Found(start, stop, span.type, spelling, tuple(map(fold, words.written[first:end]))))
+    return found
+
+
+def _is_lead_in(word: str, type_: str) -> bool:
+    return (
+        lexicon.is_function_word(word)
+        or word == "The"
+        or (type_ == iris.PERSON and fold(word) in lexicon.word_set("titles"))
+    )
+
+
+def _long_forms(words: Words, found: list[_Found]) -> dict[Key, _Found | None]:
+    """What each short form in one text stands for; None where that is unclear or is no name."""
+    candidates: defaultdict[Key, dict[Key, _Found]] = defaultdict(dict)
+    for name in found:
+        bare = tuple(map(fold, split(without_legal_form(name.spelling))))
+        shorts = {bare}
+        if name.type == iris.PERSON and len(bare) > 1:
+            shorts |= {bare[:1], bare[-1:], (bare[0], bare[-1]), (bare[0][0], bare[-1])}
+        elif name.type != iris.PLACE:  # "York" is not short for "York Street"
+            shorts |= {bare[:1], bare[:2]}
+        if len(bare) > 2:
+            shorts.add(("".join(word[0] for word in bare if not lexicon.is_function_word(word)),))
+        for short in shorts - {name.key, ()}:
+            candidates[short].setdefault(name.key, name)
+    places = {name.key for name in found if name.type == iris.PLACE and not is_acronym(name.spelling)}
+    long_forms: dict[Key, _Found | None] = {}
+    for short in candidates.keys() - places:
+        longest = [name for key, name in candidates[short].items() if key not in candidates]
+        long_forms[short] = longest[0] if len(longest) == 1 else None
+    ending_at = {name.end: name for name in found}
+    for acronym, (_, end) in acronyms.definitions(words).items():
+        full = ending_at.get(words.ends[end - 1])
+        long_forms[(acronym,)] = full and (long_forms.get(full.key) or full)
+    return long_forms
+
+
+def _is_too_vague(name: _Found) -> bool:
+    """Initials, numbers, a word such as "Figure", or a lone common surname, which would unite strangers."""
+    if sum(map(str.isalpha, name.spelling)) < 2 and not name.spelling[0].isdigit():
+        return True
+    if all(lexicon.tag(word) == "CD" or lexicon.is_vague(word) for word in name.key):
+        return True
+    if len(name.key) > 1:
+        return False
+    word = name.key[0]
+    if is_acronym(name.spelling):
+        return name.type == iris.PERSON
+    if name.type == iris.PERSON:
+        return len(word) < 3 or lexicon.per_million(word) >= 1
+    return lexicon.is_function_word(word) or (len(word) < 3 and word.isascii() and word.isalpha())
+
+
+def _iri(name: _Found) -> str:
+    """Finders often mistake a type, so only one well-known word ("Amazon") needs it to say what is meant."""
+    slug = quote("-".join(name.key))
+    if len(name.key) == 1 and lexicon.per_million(name.key[0]) >= 1:
+        return f"{NAME}{slug}:{quote(iris.local_name(name.type).lower())}"
+    return NAME + slug
