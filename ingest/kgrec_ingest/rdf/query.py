@@ -10,6 +10,8 @@ from kgrec_ingest.errors import InputError
 from kgrec_ingest.rdf.write import PREFIXES
 from kgrec_ontology.triples import COLUMNS, from_quads, to_quads
 
+MAX_BRACKETS = 1000  # a few thousand, nested, overflow Oxigraph's stack
+
 _SERVICE = re.compile("(serv)(ice)", re.IGNORECASE)
 _ESCAPED_LETTER = re.compile(r"\\(?:u|U0000)00(4[1-9A-Fa-f]|5[0-9Aa]|6[1-9A-Fa-f]|7[0-9Aa])")
 
@@ -20,6 +22,8 @@ def sparql(triples: pl.DataFrame, query: str) -> pl.DataFrame:
     SELECT gives a string column for each variable, null where it is unbound; ASK gives one Boolean
     `result`; CONSTRUCT and DESCRIBE give `subject`, `predicate` and `object`.
     """
+    if sum(map(query.count, "{([")) > MAX_BRACKETS:
+        raise InputError(f"the query opens more than {MAX_BRACKETS:,} brackets: split it up")
     _refuse_service(query)
     store = ox.Store()
     # Oxigraph's own union would count a triple once for each graph that holds it.
@@ -41,7 +45,7 @@ def _refuse_service(query: str) -> None:
     plain = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), query)
     if not _SERVICE.search(plain):
         return
-    mark = hashlib.sha256(plain.encode(errors="replace")).hexdigest()
+    mark = hashlib.sha256(plain.encode()).hexdigest()
     try:
         ox.Store().query(_SERVICE.sub(rf"\g<1>{mark}\g<2>", plain), prefixes=PREFIXES)
     except SyntaxError:

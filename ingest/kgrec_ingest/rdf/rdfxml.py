@@ -18,10 +18,7 @@ from kgrec_ontology.triples import from_quads
 
 def parse_rdfxml(content: bytes, base: str) -> pl.DataFrame:
     """The document's triples. Raises `SyntaxError`, with the line."""
-    parser = etree.XMLParser(
-        resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
-    )
-    root = etree.fromstring(content, parser)
+    root = parse_xml(content)
     if root.find(f"{{{OWL}}}Declaration") is not None:
         raise SyntaxError("this is OWL/XML; save the ontology as RDF/XML or Turtle")
     plain = etree.tostring(root, encoding="utf-8")
@@ -30,6 +27,19 @@ def parse_rdfxml(content: bytes, base: str) -> pl.DataFrame:
     except SyntaxError as error:
         error.lineno = next(islice(root.iter(), _failing_element(plain, base), None)).sourceline
         raise
+
+
+def parse_xml(content: bytes) -> etree._Element:
+    """The root element. Entities expand only within libxml2's limit, and never from outside the document."""
+    # A strict parse would refuse a namespace that is an IRI but no URI, so the errors are judged here.
+    parser = etree.XMLParser(
+        resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True, recover=True
+    )
+    root = etree.fromstring(content, parser)
+    for error in parser.error_log.filter_from_errors():
+        if error.type != etree.ErrorTypes.WAR_NS_URI:
+            raise SyntaxError(error.message.strip(), (None, error.line, None, None))
+    return root
 
 
 class _TagByTag(io.BytesIO):

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import re
 import zlib
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +12,7 @@ import polars as pl
 import pyoxigraph as ox
 
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.rdf.jsonld import parse_jsonld
 from kgrec_ingest.rdf.rdfxml import parse_rdfxml
 from kgrec_ingest.records import Reading, Refusal
 from kgrec_ontology.triples import IS_NODE, from_quads
@@ -31,6 +33,8 @@ MAX_BYTES = 2**30  # after unpacking
 # Relative IRIs resolve as if all files lay in one folder, which says nothing of this machine.
 _FOLDER = "kgrec://file/"
 
+_DEEP_TRIPLE_TERMS = re.compile(rb"(?:\)>>(?:\s|#[^\r\n]*+)*+){100}")
+
 
 def read_rdf(path: str | Path) -> Reading[pl.DataFrame]:
     """The file's statements as `frames.TRIPLES`, in its order. A syntax error refuses the whole file."""
@@ -41,20 +45,18 @@ def read_rdf(path: str | Path) -> Reading[pl.DataFrame]:
     if format is None:
         raise InputError(f"an RDF file's name must end in one of {', '.join(_FORMATS)}", str(path))
     content = _content(path, packed)
-    base = _FOLDER + quote(name.name)
     try:
-        if format == ox.RdfFormat.RDF_XML:
-            triples = parse_rdfxml(content, base)
-        else:
-            triples = from_quads(ox.parse(content.removeprefix(codecs.BOM_UTF8), format, base_iri=base))
+        triples, causes = _parse(content.removeprefix(codecs.BOM_UTF8), format, _FOLDER + quote(name.name))
     except SyntaxError as error:
-        raise InputError(_cause(error, format), str(path), error.lineno) from None
-    nested = triples.filter(pl.col("object").is_null())
-    refusals = [
-        Refusal(str(path), None, f"a value of <{predicate}> is an RDF 1.2 triple term, which is not stored")
-        for predicate in nested["predicate"]
+        raise InputError(f"cannot be read as {format.name}: {error.msg}", str(path), error.lineno) from None
+    causes += [
+        f"a value of <{predicate}> is an RDF 1.2 triple term, which kgrec does not store"
+        for predicate in triples.filter(pl.col("object").is_null())["predicate"]
     ]
-    return Reading(_name_blank_nodes(triples.drop_nulls("object"), content), refusals)
+    return Reading(
+        _name_blank_nodes(triples.drop_nulls("object"), content),
+        [Refusal(str(path), None, cause) for cause in causes],
+    )
 
 
 def _content(path: Path, packed: bool) -> bytes:
@@ -71,10 +73,14 @@ def _content(path: Path, packed: bool) -> bytes:
     return content
 
 
-def _cause(error: SyntaxError, format: ox.RdfFormat) -> str:
-    if "LoadDocumentCallback" in error.msg:  # Oxigraph fetches a context only through such a callback
-        return "its @context is in another document, which kgrec does not fetch: paste the context in"
-    return f"not valid {format.name}: {error.msg}"
+def _parse(content: bytes, format: ox.RdfFormat, base: str) -> tuple[pl.DataFrame, list[str]]:
+    if format == ox.RdfFormat.JSON_LD:
+        return parse_jsonld(content, base)
+    if format == ox.RdfFormat.RDF_XML:
+        return parse_rdfxml(content, base), []
+    if b")>>" in content and _DEEP_TRIPLE_TERMS.search(content):  # they overflow Oxigraph's stack
+        raise SyntaxError("its triple terms are nested 100 or more levels deep")
+    return from_quads(ox.parse(content, format, base_iri=base)), []
 
 
 def _name_blank_nodes(triples: pl.DataFrame, content: bytes) -> pl.DataFrame:

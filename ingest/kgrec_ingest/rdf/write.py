@@ -8,7 +8,7 @@ import pyoxigraph as ox
 
 from kgrec_ingest.errors import InputError
 from kgrec_ontology import iris
-from kgrec_ontology.triples import COLUMNS, to_quads
+from kgrec_ontology.triples import COLUMNS, IS_NODE, to_quads
 
 if TYPE_CHECKING:
     import rdflib
@@ -52,15 +52,17 @@ def write_rdf(triples: pl.DataFrame, out: BinaryIO, format: str) -> None:
 
 
 def _write_rdfxml(triples: pl.DataFrame, out: BinaryIO) -> None:
-    # Oxigraph writes these without complaint, as XML that other parsers reject.
+    # Oxigraph writes these without complaint, as XML that no parser accepts.
+    predicate, value = pl.col("predicate"), pl.col("object")
+    element = pl.when(predicate == iris.TYPE, IS_NODE, ~value.str.starts_with("_:")).then(value)
     unfit = triples.filter(
-        ~pl.col("predicate").str.contains(r"[\p{L}_][\p{L}\d_.-]*$")
-        | pl.col("object").str.contains(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+        ~element.otherwise(predicate).str.contains(r"[\p{L}_][\p{L}\d_.-]*$")
+        | value.str.contains(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
     )
     if not unfit.is_empty():
         raise InputError(
-            f"rdfxml cannot hold <{unfit['predicate'][0]}> of <{unfit['subject'][0]}>, since a property "
-            "must end in an XML name and text must have no control characters: use turtle"
+            f"rdfxml cannot hold <{unfit['predicate'][0]}> of <{unfit['subject'][0]}>, since a property or "
+            "class must end in an XML name and text must have no control characters: use turtle"
         )
     document = ox.serialize(to_quads(triples), format=ox.RdfFormat.RDF_XML, prefixes=PREFIXES) or b""
     out.write(document.replace(b"\r", b"&#13;"))  # a bare one would be read back as a line feed
