@@ -104,7 +104,9 @@ ACME = thing(A + "acme", "Acme Inc.", COMPANY)
             (B + "x", value_iri("tags", "thin_film")),
         ),
         (
-            value("tags", "data-mining") + value("keywords", "datamining"),
+            value("tags", "data-mining")
+            + value("keywords", "datamining")
+            + edge(node_iri("e1"), A + "tag", value_iri("tags", "data-mining")),
             (value_iri("tags", "data-mining"), value_iri("keywords", "datamining")),
         ),
     ],
@@ -153,6 +155,12 @@ def test_different_from_undoes_one_merge_and_leaves_the_rest():
     assert len(merges(rows)) == 2
     undone = rows + edge(node_iri("ACME"), OWL + "differentFrom", A + "acme")
     assert pairs(undone) == {(A + "acme", value_iri("brand", "Acme"))}
+
+
+def test_a_loose_mapping_does_not_unite_one_vocabularys_entities():
+    rows = ACME + thing(A + "zenith", "Zenith") + thing(B + "x", "Makers")
+    rows += edge(A + "acme", SKOS + "exactMatch", B + "x") + edge(A + "zenith", SKOS + "exactMatch", B + "x")
+    assert pairs(rows) == {(A + "acme", B + "x")}
 
 
 def test_merging_unites_what_is_known():
@@ -223,6 +231,12 @@ def test_covered_names_and_junk_are_dropped():
     text = "[O:Acme Inc.] in [O:Figure 2], [P:J.], [O:Gen]omics, [O:the], [P:Smith], "
     text += "support vector machines ([O:SVM])"
     assert adopt(text, [Mention(0, 4, A + "acme")]) == ([], [("Acme", A + "acme")])
+
+
+def test_a_mined_concept_gives_way_to_a_longer_name():
+    concept = Mention(0, 11, "urn:kgrec:concept:kraft-paper")
+    assert adopt("[O:Kraft Paper Council]", [concept])[1] == [("Kraft Paper Council", "kraft-paper-council")]
+    assert adopt("[O:Kraft Paper]", [concept])[0] == []
 
 
 def test_separate_ingests_agree_on_iris():

@@ -98,8 +98,8 @@ def test_an_acronym_defined_as_something_else_is_not_linked():
 
 
 def test_junk_tags_do_not_link():
-    vocabulary = tags("the", "a", "to-read", "new", "2008", "paper", "social_networks")
-    text = "A new paper to read on the social network of 2008"
+    vocabulary = tags("the", "a", "to-read", "new", "2008", "ines", "paper", "social_networks")
+    text = "A new paper to read in the social network of 2008"
     assert links(vocabulary, text) == [("social network", "social_networks")]
 
 

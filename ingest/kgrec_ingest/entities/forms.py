@@ -20,6 +20,7 @@ _LEGAL_FORM = re.compile(
 _QUALIFIER = re.compile(r" \(([^()]*)\)$")
 _ABSTRACT_NOUN = re.compile(r"(ing|ion|ics|ogy|ity|ism|ment|try|phy|omy|[ae]nce)$")
 _LONGEST_NAME = 30  # words; a longer label is a sentence
+_MOST_BEARERS = 50
 
 
 class Strength(IntEnum):
@@ -64,7 +65,10 @@ def forms_by_key(vocabulary: Vocabulary) -> dict[Key, list[Form]]:
     for entity in vocabulary.entities.values():
         for key, form in _forms(entity, entity.iri in proper):
             found[key].append(form)
-    return dict(found)
+    for forms in found.values():
+        if len(forms) > _MOST_BEARERS:  # nothing could settle "Wang" among a million authors
+            forms[:] = [form for form in forms if form.strength <= Strength.SHORT]
+    return {key: forms for key, forms in found.items() if 0 < len(forms) <= _MOST_BEARERS}
 
 
 def proper_names(vocabulary: Vocabulary) -> set[str]:
@@ -123,7 +127,10 @@ def _whole_forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
             names.setdefault(f"{inverted[2]} {inverted[1]}", Strength.SHORT)  # "Austen, Jane"
     for name, strength in names.items():
         words = Words(name)
-        if not _can_name(words.written, curated):
+        is_vague_alias = (
+            name != entity.label and not proper and not is_acronym(name) and lexicon.is_vague(name.lower())
+        )
+        if is_vague_alias or not _can_name(words.written, curated):
             continue
         is_name = (proper or strength == Strength.SHORT) and is_capitalised(name)
         breaks = tuple(i for i in range(1, len(words)) if not words.follows_on(i))

@@ -37,7 +37,7 @@ class _Cluster:
     """IRIs that are one thing, and what that rules out."""
 
     members: list[str]
-    kept: tuple[int, int, str]  # the least of its members' ranks
+    kept: tuple[int, bool, int, str]  # the least of its members' ranks, which ends with the IRI
     types: set[str]
     different: set[str]
     vocabularies: set[str]
@@ -63,7 +63,8 @@ def find_merges(vocabulary: Vocabulary, triples: pl.DataFrame) -> list[Merge]:
     fusion = _Fusion(vocabulary, triples)
     for predicate, reason in _STATED.items():
         for a, b in _pairs(triples, predicate):
-            fusion.join(a, b, reason)
+            if predicate == OWL + "sameAs" or source(a) == source(b) or not fusion.share_a_vocabulary(a, b):
+                fusion.join(a, b, reason)
     for bearers in _namesakes(vocabulary):
         fusion.join_namesakes(bearers)
     return fusion.merges()
@@ -102,6 +103,8 @@ class _Fusion:
         self._vocabulary = vocabulary
         self._proper = proper_names(vocabulary)
         self._items = set(triples.filter(predicate=iris.TYPE, object=iris.ITEM)["subject"])
+        # Of a tag's spellings, the usual one is kept.
+        self._uses = dict(triples.filter(datatype="").group_by("object").len().rows())
         self._disjoint = set(_pairs(triples, OWL + "disjointWith"))
         self._different = defaultdict(set)
         for a, b in _pairs(triples, OWL + "differentFrom"):
@@ -126,6 +129,10 @@ class _Fusion:
         large.columns |= small.columns
         large.legal_forms |= small.legal_forms
         self._clusters.update(dict.fromkeys(small.members, large))
+
+    def share_a_vocabulary(self, a: str, b: str) -> bool:
+        """Whether joining them would unite two entities that one imported vocabulary lists apart."""
+        return not self._cluster(a).vocabularies.isdisjoint(self._cluster(b).vocabularies)
 
     def join_namesakes(self, bearers: list[_Bearer]) -> None:
         """Two are one if they could be, and no third could be one of them but not the other."""
@@ -152,15 +159,15 @@ class _Fusion:
             minted = next((rank for rank, prefix in enumerate(_MINTED, 2) if iri.startswith(prefix)), 0)
             # An IRI that has no label here cannot be shown, so it never stands for one that has.
             rank = 0 if iri in self._items else (minted or 1) if entity else 2 + len(_MINTED)
-            label = entity.label if entity else ""
+            ending = legal_form(entity.label) if entity else ""
             self._clusters[iri] = _Cluster(
                 members=[iri],
-                kept=(rank, -len(split(label)) if minted else 0, iri),
+                kept=(rank, not ending, -self._uses.get(iri, 0) if minted else 0, iri),
                 types=set(entity.types if entity else ()) - _UNTELLING_TYPES,
                 different=set(self._different.get(iri, ())),
                 vocabularies={source(iri)} if entity and not minted else set(),
                 columns={_column(source(iri))} if iri.startswith(iris.VALUE) else set(),
-                legal_forms={legal_form(label)} - {""},
+                legal_forms={ending} - {""},
             )
         return self._clusters[iri]
 
@@ -168,7 +175,7 @@ class _Fusion:
         first, second = self._cluster(a.iri), self._cluster(b.iri)
         if first is second:
             return True
-        if first.is_item or second.is_item or first.vocabularies & second.vocabularies:
+        if first.is_item or second.is_item or self.share_a_vocabulary(a.iri, b.iri):
             return False
         if b.iri in self._vocabulary.neighbours.get(a.iri, ()):  # a city that is in its namesake county
             return False

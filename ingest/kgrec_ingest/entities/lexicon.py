@@ -78,14 +78,16 @@ def tag(word: str) -> str:
 
 
 def singular(word: str) -> str:
-    """The singular of a lower-case word. "news", "physics" and "paris" are no plurals."""
-    if not word.endswith("s") or len(word) < 4 or tag(word) not in ("NNS", "VBZ") or word.endswith("ics"):
-        return _IRREGULAR_PLURALS.get(word, word)
+    """The singular of a lower-case word. "news", "genetics" and "paris" are no plurals."""
     if word in _IRREGULAR_PLURALS:
         return _IRREGULAR_PLURALS[word]
+    if not word.endswith("s") or len(word) < 4 or tag(word) not in ("NNS", "VBZ"):
+        return word
+    if word.endswith("ics"):
+        return word[:-1] if tag(word[:-1]) == "NN" else word
     for ending, replacement in _PLURAL_ENDINGS:
         if word.endswith(ending) and is_ordinary(stem := word.removesuffix(ending) + replacement):
-            return stem
+            return word if is_function_word(stem) else stem
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub(r"(?<=\w\w)ies$", "y", word))
 
 

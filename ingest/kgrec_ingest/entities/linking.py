@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from kgrec_ingest.entities import acronyms, lexicon
 from kgrec_ingest.entities.forms import Form, Strength, forms_by_key
 from kgrec_ingest.entities.vocabulary import Entity, Vocabulary
-from kgrec_ingest.entities.words import Words, fold, is_acronym, is_capitalised, name_key, split
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, is_capitalised, name_key, split
 from kgrec_ingest.records import Mention
 from kgrec_ontology import iris
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _NEARBY = 12  # words on each side of an ambiguous name that are asked first
 _BEFORE_VERBS = {"can", "could", "may", "must", "not", "should", "they", "we", "We", "will", "would"}
-_MOST_RIVALS = 50  # a form that more entities share is settled only by a mention in full
 
 
 class _Match(NamedTuple):
@@ -34,8 +33,11 @@ class Linker:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._forms = forms_by_key(vocabulary)
-        self._keys = list(self._forms)
-        self._words = {word for key in self._keys for word in key}
+        self._words = {word for key in self._forms for word in key}
+        # A pattern is costly to add, so each waits until a text has its longest word.
+        self._waiting: defaultdict[str, list[Key]] = defaultdict(list)
+        for key in self._forms:
+            self._waiting[max(key, key=len)].append(key)
         self._profiles: dict[str, frozenset[str]] = {}
 
     def link(self, texts: Sequence[str]) -> list[list[Mention]]:
@@ -45,12 +47,9 @@ class Linker:
     @cached_property
     def _matcher(self) -> "PhraseMatcher":
         from spacy.matcher import PhraseMatcher
-        from spacy.tokens import Doc
         from spacy.vocab import Vocab
 
-        matcher = PhraseMatcher(Vocab())
-        matcher.add("name", [Doc(matcher.vocab, words=list(key)) for key in self._keys])
-        return matcher
+        return PhraseMatcher(Vocab())
 
     def _link(self, words: Words) -> list[Mention]:
         if self._words.isdisjoint(words.keys):
@@ -81,6 +80,9 @@ class Linker:
         """The stretches that are written as some form is, longest first, without those inside a full name."""
         from spacy.tokens import Doc
 
+        for word in words.keys:
+            if keys := self._waiting.pop(word, None):
+                self._matcher.add("name", [Doc(self._matcher.vocab, words=list(key)) for key in keys])
         # Words that are in no name become one placeholder, so that spaCy's vocabulary does not grow.
         doc = Doc(self._matcher.vocab, words=[key if key in self._words else "_" for key in words.keys])
         spans = sorted((start - end, start, end) for _, start, end in self._matcher(doc))
@@ -111,8 +113,8 @@ class Linker:
             capital = is_capitalised(words.written[match.start])
             forms = [form for form in forms if form.proper == capital] or forms
         rivals = sorted({form.entity for form in forms})
-        if not 1 < len(rivals) <= _MOST_RIVALS:
-            return rivals[0] if len(rivals) == 1 else None
+        if len(rivals) < 2:
+            return rivals[0] if rivals else None
         own = set(words.keys[match.start : match.end])
         nearby = set(words.keys[max(match.start - _NEARBY, 0) : match.end + _NEARBY])
         scores = {}

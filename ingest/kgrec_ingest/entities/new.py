@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from kgrec_ingest.entities import acronyms, lexicon
 from kgrec_ingest.entities.forms import without_legal_form
-from kgrec_ingest.entities.vocabulary import NAME, Entity
+from kgrec_ingest.entities.vocabulary import CONCEPT, NAME, Entity
 from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, split
 from kgrec_ingest.records import Mention, Name
 from kgrec_ontology import iris
@@ -46,7 +46,7 @@ def adopt_names(
             if is_acronym(name.spelling):  # a surname is no alias: it would link in every other text
                 aliases[iri].add(name.spelling)
             added.append(Mention(name.start, name.end, iri))
-        all_mentions.append(sorted([*linked, *added], key=lambda mention: mention.start))
+        all_mentions.append(_outermost([*linked, *added]))
     entities = []
     for iri in sorted(labels):
         label = _commonest(labels[iri])
@@ -55,17 +55,28 @@ def adopt_names(
     return entities, all_mentions
 
 
+def _outermost(mentions: list[Mention]) -> list[Mention]:
+    kept: list[Mention] = []
+    for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
+        if not kept or mention.end > kept[-1].end:
+            kept.append(mention)
+    return kept
+
+
 def _commonest(counts: Counter[str]) -> str:
     return min(counts, key=lambda value: (-counts[value], value.isupper(), value))
 
 
 def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_Found]:
-    """The spans that are whole words and overlap no mention, without articles, titles and punctuation."""
+    """The spans that are whole words and overlap no mention, without articles, titles and punctuation.
+
+    A mined concept inside a longer name, as in "Kraft Paper Council", gives way to it.
+    """
     starting = {start: i for i, start in enumerate(words.starts)}
-    taken = bytearray(len(words.text))
-    for mention in linked if spans else ():
-        taken[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
-    found = []
+    covering = (
+        {at: mention for mention in linked for at in range(mention.start, mention.end)} if spans else {}
+    )
+    found: list[_Found] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end, span.type)):
         first = next((starting[at] for at in range(span.start, span.end) if at in starting), len(words))
         end = first
@@ -82,11 +93,18 @@ def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_
             continue
         start, stop = words.starts[first], words.ends[end - 1]
         spelling = words.spelling(first, end)
-        if any(taken[start:stop]) or spelling.islower() or "\n\n" in words.text[start:stop]:
+        overlapped = {covering[at] for at in range(start, stop) if at in covering}
+        if not all(_gives_way(mention, start, stop) for mention in overlapped):
             continue
-        taken[start:stop] = b"\1" * (stop - start)
+        if spelling.islower() or "\n\n" in words.text[start:stop] or (found and start < found[-1].end):
+            continue
         found.append(_Found(start, stop, span.type, spelling, tuple(map(fold, words.written[first:end]))))
     return found
+
+
+def _gives_way(mention: Mention, start: int, end: int) -> bool:
+    inside = start <= mention.start and mention.end <= end and (start, end) != (mention.start, mention.end)
+    return inside and mention.entity.startswith(CONCEPT)
 
 
 def _is_lead_in(word: str, type_: str) -> bool:

@@ -87,7 +87,7 @@ class Vocabulary:
     def from_triples(cls, triples: pl.DataFrame) -> "Vocabulary":
         edges = triples.filter(pl.col("datatype") == "").select("subject", "predicate", "object")
         typed = edges.filter(predicate=iris.TYPE)
-        links = edges.filter(pl.col("predicate") != iris.TYPE)
+        links = edges.filter(~pl.col("predicate").is_in([iris.TYPE, OWL + "differentFrom"]))
         subclasses = links.filter(pl.col("predicate") == RDFS + "subClassOf")
         superclasses = _sets(subclasses.filter(~pl.col("object").str.starts_with("_:")))
         hidden = _not_entities(triples, typed) | _structural_classes(typed, links, superclasses)

@@ -35,7 +35,7 @@ def fold(word: str) -> str:
     """A word without case or accents."""
     if word.isascii():
         return "and" if word == "&" else word.lower().replace(".", "")
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", word).casefold())
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", word).casefold()) or word
 
 
 @lru_cache(maxsize=200_000)
