@@ -48,7 +48,12 @@ def measure(path: Path, folder: Path) -> None:
     for name, (wall, cpu) in timings.items():
         print(f"  {name:13}{wall:7.3f} s ({cpu:.3f} s CPU), {timings['rdflib'][0] / wall:5.1f} x rdflib")
     print(f"  read_rdf's share of the ingest: {timings['read_rdf'][0] / timings['ingest_graph'][0]:.0%}")
-    print(f"  same graph: {canonical(kgrec.open(folder / '0').graph()) == canonical(expected)}")
+    ours, theirs = canonical(kgrec.open(folder / "0").graph()), canonical(expected)
+    print(f"  isomorphic to rdflib's graph: {ours == theirs}")
+    # rdflib drops the "?" that ends an IRI in RDF/XML, and EDAM has one.
+    for side, only in (("kgrec", ours - theirs), ("rdflib", theirs - ours)):
+        for triple in sorted(only)[:3]:
+            print(f"    only in {side} (of {len(only)}): {triple}")
 
 
 def main() -> None:

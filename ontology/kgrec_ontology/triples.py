@@ -31,29 +31,24 @@ def bundled(path: Path) -> pl.DataFrame:
 def from_quads(quads: Iterable[ox.Quad] | Iterable[ox.Triple]) -> pl.DataFrame:
     """A row for each quad, in order. An RDF 1.2 triple term fits no column: its `object` is null."""
     nquads = ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b""
-    lines = pl.read_lines(nquads, name="line").lazy()
-    line, rest, tail, text = pl.col("line"), pl.col("rest"), pl.col("tail"), pl.col("text")
+    line, rest, text, term = (pl.col(name) for name in ("line", "rest", "text", "term"))
+    parts = _split(pl.read_lines(nquads, name="line"), line, " ", "subject", "predicate", "rest")
     # With the inner quotes spelt another way, the two that remain enclose the literal.
-    quoted = rest.str.replace_many(["\\\\", '\\"'], ["\\u005C", "\\u0022"]).str.splitn('"', 3)
-    term = pl.col("term")
-    return (
-        lines.select(_fields(line.str.splitn(" ", 3), "subject", "predicate", "rest"))
-        .with_columns(_fields(quoted, "node", "text", "tail"))
-        .with_columns(_fields(pl.coalesce(tail, "node").str.splitn(" ", 3), "term", "graph", "end"))
-        .select(
-            subject=_bare(pl.col("subject")),
-            predicate=_bare(pl.col("predicate")),
-            object=pl.when(rest.str.starts_with("<<"))
-            .then(None)
-            .otherwise(pl.coalesce(('"' + text + '"').str.json_decode(pl.String), _bare(term))),
-            datatype=pl.when(text.is_null())
-            .then(pl.lit(""))
-            .when(term == "")
-            .then(pl.lit(iris.STRING))
-            .otherwise(_bare(term.str.strip_prefix("^^"))),
-            graph=pl.when(pl.col("end").is_null()).then(pl.lit("")).otherwise(_bare(pl.col("graph"))),
-        )
-        .collect()
+    respelt = rest.str.replace_many(["\\\\", '\\"'], ["\\u005C", "\\u0022"])
+    parts = _split(parts, respelt, '"', "node", "text", "tail")
+    parts = _split(parts, pl.coalesce("tail", "node"), " ", "term", "graph", "end")
+    return parts.select(
+        subject=_bare(pl.col("subject")),
+        predicate=_bare(pl.col("predicate")),
+        object=pl.when(~rest.str.starts_with("<<")).then(
+            pl.coalesce(('"' + text + '"').str.json_decode(pl.String), _bare(term))
+        ),
+        datatype=pl.when(text.is_null())
+        .then(pl.lit(""))
+        .when(term == "")
+        .then(pl.lit(iris.STRING))
+        .otherwise(_bare(term.str.strip_prefix("^^"))),
+        graph=pl.when(pl.col("end").is_null()).then(pl.lit("")).otherwise(_bare(pl.col("graph"))),
     )
 
 
@@ -74,12 +69,14 @@ def to_quads(triples: pl.DataFrame) -> Iterable[ox.Quad]:
     return ox.parse(rows.select(line.str.join("")).item(), ox.RdfFormat.N_QUADS)
 
 
-def _fields(parts: pl.Expr, *names: str) -> pl.Expr:
-    return parts.struct.rename_fields(names).struct.unnest()
+def _split(frame: pl.DataFrame, text: pl.Expr, separator: str, *names: str) -> pl.DataFrame:
+    """Add the text's parts as columns. Unnesting in the expression would split again for each part."""
+    parts = text.str.splitn(separator, len(names)).struct.rename_fields(names)
+    return frame.with_columns(parts=parts).unnest("parts")
 
 
 def _bare(term: pl.Expr) -> pl.Expr:
-    return term.str.strip_prefix("<").str.strip_suffix(">")
+    return term.str.strip_chars("<>")
 
 
 def _term(node: pl.Expr) -> pl.Expr:

@@ -216,6 +216,15 @@ def test_an_entity_cannot_read_another_file(load, tmp_path):
         load("a.rdf", rdfxml("<e:p>&x;</e:p>", head))
 
 
+@pytest.mark.parametrize(
+    "head", ['<!DOCTYPE r SYSTEM "URI">', '<!DOCTYPE r [<!ENTITY % d SYSTEM "URI"> %d;]>']
+)
+def test_entities_are_not_taken_from_another_file(load, tmp_path, head):
+    (tmp_path / "other.dtd").write_text('<!ENTITY x "private">')
+    with pytest.raises(InputError, match=r"not (defined|found)"):
+        load("a.rdf", rdfxml("<e:p>&x;</e:p>", head.replace("URI", (tmp_path / "other.dtd").as_uri())))
+
+
 def test_statements_that_cannot_be_stored_are_refusals(load):
     reading = load("a.jsonld", f'{{"@id": "{EX}a", "{EX}p": [1, {{"@id": "no iri"}}], "name": "unmapped"}}')
     assert reading.records["object"].to_list() == ["1"]
