@@ -97,6 +97,11 @@ def test_an_acronym_defined_as_something_else_is_not_linked():
     assert links(vocabulary, "We ran linear discriminant analysis (LDA). LDA won.") == []
 
 
+def test_a_companys_ordinary_word_is_no_short_form():
+    vocabulary = vocabulary_of(firm=("Vetro Glass", (), (iris.ORGANISATION,)))
+    assert links(vocabulary, "Vetro Glass grew. Glass is heavy.") == [("Vetro Glass", "firm")]
+
+
 def test_junk_tags_do_not_link():
     vocabulary = tags("the", "a", "to-read", "new", "2008", "ines", "paper", "social_networks")
     text = "A new paper to read in the social network of 2008"
@@ -179,6 +184,12 @@ def test_concepts_are_the_recurring_topical_phrases():
         "urn:kgrec:concept:corrugated-board", "corrugated board", ("corrugated boards",), (iris.TOPIC,)
     )
     assert links(Vocabulary().extended(concepts), "On Kraft Paper") == [("Kraft Paper", "kraft-paper")]
+
+
+def test_a_concept_never_hides_a_known_name():
+    texts = ["We sell moulded fibre trays.", "A moulded fibre tray is light."]
+    assert [concept.label for concept in mine_concepts(texts, Vocabulary())] == ["moulded fibre tray"]
+    assert mine_concepts(texts, vocabulary_of(fibre="moulded fibre")) == []
 
 
 @settings(derandomize=True, deadline=None, max_examples=5)

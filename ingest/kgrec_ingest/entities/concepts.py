@@ -11,7 +11,7 @@ import polars as pl
 from kgrec_ingest.entities import lexicon
 from kgrec_ingest.entities.forms import Strength, forms_by_key
 from kgrec_ingest.entities.vocabulary import CONCEPT, Entity, Vocabulary
-from kgrec_ingest.entities.words import Words, fold, is_acronym, joins, word_key
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, joins, split, word_key
 from kgrec_ontology import iris
 
 MOST_CONCEPTS = 10_000
@@ -35,19 +35,39 @@ def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary) -> list[Entity]:
     sample = _sample(texts)
     if len(sample) < 2:
         return []
-    words = _word_table(sample)
-    phrases = _recurring_phrases(words, len(sample))
-    known = {
-        " ".join(key)
-        for key, forms in forms_by_key(vocabulary).items()
-        if any(form.strength <= Strength.PART and not form.entity.startswith(CONCEPT) for form in forms)
-    }
+    known, name_words = _known_names(vocabulary)
+    words = _word_table(sample, name_words)
+    phrases = _recurring_phrases(words, len(sample)).filter(
+        _is_whole(), _is_topical(words.height, len(sample))
+    )
+    new = [key for key in phrases["key"] if not _repeats_a_name(tuple(key.split(" ")), known)]
     chosen = (
-        phrases.filter(_is_whole(), _is_topical(words.height, len(sample)), ~pl.col("key").is_in(known))
+        phrases.filter(pl.col("key").is_in(new))
         .sort(pl.col("texts") * pl.col("length").clip(upper_bound=2) ** 2, "key", descending=[True, False])
         .head(min(MOST_CONCEPTS, _CONCEPTS_PER_TEXT * len(sample)))
     )
     return [_concept(key, spellings) for key, spellings in chosen.select("key", "written").rows()]
+
+
+def _known_names(vocabulary: Vocabulary) -> tuple[set[Key], set[str]]:
+    """The keys that link to something already, and the words that only proper names have."""
+    known: set[Key] = set()
+    name_words: set[str] = set()
+    for key, forms in forms_by_key(vocabulary).items():
+        for form in forms:
+            if form.strength <= Strength.PART and not form.entity.startswith(CONCEPT):
+                known.add(key)
+                if form.proper:
+                    name_words.update(word for word in form.written if not lexicon.is_ordinary(fold(word)))
+    return known, name_words
+
+
+def _repeats_a_name(key: Key, known: set[Key]) -> bool:
+    """Whether a phrase is a known name, or would hide a telling one: "moulded fibre tray"."""
+    pieces = (key[start:end] for end in range(1, len(key) + 1) for start in range(end))
+    return key in known or any(
+        piece in known and (len(piece) > 1 or lexicon.per_million(piece[0]) < 1) for piece in pieces
+    )
 
 
 def _sample(texts: Sequence[str]) -> list[str]:
@@ -62,7 +82,7 @@ def _sample(texts: Sequence[str]) -> list[str]:
     return sample
 
 
-def _word_table(texts: list[str]) -> pl.DataFrame:
+def _word_table(texts: list[str], name_words: set[str]) -> pl.DataFrame:
     """A row for each word of each text, with the part that it can play in a phrase."""
     numbers, written, gaps = [], [], []
     for number, text in enumerate(texts):
@@ -78,7 +98,7 @@ def _word_table(texts: list[str]) -> pl.DataFrame:
             (
                 word,
                 word_key(word),
-                _role(word),
+                "other" if word in name_words else _role(word),
                 lexicon.is_vague(fold(word)),
                 lexicon.per_million(word_key(word)),
             )
@@ -92,7 +112,7 @@ def _word_table(texts: list[str]) -> pl.DataFrame:
     return table.join(traits, on="written", maintain_order="left").with_columns(
         pl.col("gap").str.replace(r"-\s+", "-").str.replace(r"\s+", " "),
         follows=pl.col("gap").is_in(joining) & same_text,
-        bound=pl.col("gap").is_in(["-", "‐", "‑", "'", "’"]) & same_text,
+        bound=pl.col("gap").str.contains(r"^[^\s/]+$") & same_text,
         uses=pl.len().over("key"),
     )
 
@@ -188,10 +208,19 @@ def _is_topical(words: int, texts: int) -> pl.Expr:
     return pl.when(pl.col("length") > 1).then(phrase).otherwise(word) & ~is_unit & ~everywhere
 
 
+def _emphasis(word: str) -> int:
+    """How many of a word's capitals may be only for show: none of "RNA", one of "Pouch", all of "POUCH"."""
+    if word.isupper() and len(word) > (3 if lexicon.is_ordinary(word.lower()) else 5):
+        return len(word)
+    return int(word.istitle() and len(word) > 1)
+
+
 def _concept(key: str, spellings: list[str]) -> Entity:
-    """Labelled as running text writes it most often: in lower case, unless it never is."""
+    """Labelled with its commonest spelling, without the capitals of a title if any text does without."""
     counts = Counter(spellings)
-    ranked = sorted(counts, key=lambda s: (not s.islower(), -counts[s], s))
+    ranked = sorted(
+        counts, key=lambda spelling: (max(map(_emphasis, split(spelling))), -counts[spelling], spelling)
+    )
     variants: dict[str, str] = {}
     for spelling in ranked:
         variants.setdefault(spelling.lower(), spelling)

@@ -139,7 +139,10 @@ def _whole_forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
 
 def _partial_forms(entity: Entity) -> Iterator[tuple[Key, Form]]:
     whole = tuple(split(without_legal_form(split_qualifier(entity.label)[0])))
+    may_be_person = all(type_ in TOPIC_TYPES or type_.endswith("Person") for type_ in entity.types)
     for part, strength in _parts(whole):
+        if len(part) == 1 and lexicon.is_ordinary(part[0].lower()) and not may_be_person:
+            continue  # "Baker" may be Ann Baker, but "Glass" is not Acme Glass
         if entity.iri.startswith((iris.VALUE, NAME)):  # nobody chose these as all that the texts are about
             strength = Strength.HINT
         given_name = fold(whole[0]) if part == whole[-1:] else ""

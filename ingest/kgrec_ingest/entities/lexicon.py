@@ -3,6 +3,7 @@
 import re
 from functools import cache, lru_cache
 from importlib import metadata, resources
+from pathlib import Path
 
 # Penn Treebank tags of the words that hold a sentence together and name nothing.
 _FUNCTION_TAGS = {"CC", "DT", "EX", "IN", "MD", "PDT", "PRP", "PRP$", "RP", "TO", "UH", "WDT", "WP", "WRB"}
@@ -31,7 +32,7 @@ _IRREGULAR_PLURALS = {
 @cache
 def _tags() -> dict[str, str]:
     """Brill's lexicon. It is read from TextBlob's files, since importing TextBlob would load all of NLTK."""
-    path = metadata.distribution("textblob").locate_file("textblob/en/en-lexicon.txt")
+    path = Path(str(metadata.distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
     rows = (line.split() for line in path.read_text(encoding="utf-8").splitlines())
     return {row[0]: row[1][:4].split("|")[0] for row in rows if len(row) == 2}
 

@@ -14,6 +14,7 @@ from kgrec_ontology import iris
 
 if TYPE_CHECKING:
     from spacy.matcher import PhraseMatcher
+    from spacy.vocab import Vocab
 
 _NEARBY = 12  # words on each side of an ambiguous name that are asked first
 _BEFORE_VERBS = {"can", "could", "may", "must", "not", "should", "they", "we", "We", "will", "would"}
@@ -45,11 +46,13 @@ class Linker:
         return [self._link(Words(text, self._words)) for text in texts]
 
     @cached_property
-    def _matcher(self) -> "PhraseMatcher":
+    def _spacy(self) -> tuple["Vocab", "PhraseMatcher"]:
+        """Made on first use: importing spaCy takes seconds."""
         from spacy.matcher import PhraseMatcher
         from spacy.vocab import Vocab
 
-        return PhraseMatcher(Vocab())
+        vocab = Vocab()
+        return vocab, PhraseMatcher(vocab)
 
     def _link(self, words: Words) -> list[Mention]:
         if self._words.isdisjoint(words.keys):
@@ -80,12 +83,13 @@ class Linker:
         """The stretches that are written as some form is, longest first, without those inside a full name."""
         from spacy.tokens import Doc
 
+        vocab, matcher = self._spacy
         for word in words.keys:
             if keys := self._waiting.pop(word, None):
-                self._matcher.add("name", [Doc(self._matcher.vocab, words=list(key)) for key in keys])
+                matcher.add("name", [Doc(vocab, words=list(key)) for key in keys])
         # Words that are in no name become one placeholder, so that spaCy's vocabulary does not grow.
-        doc = Doc(self._matcher.vocab, words=[key if key in self._words else "_" for key in words.keys])
-        spans = sorted((start - end, start, end) for _, start, end in self._matcher(doc))
+        doc = Doc(vocab, words=[key if key in self._words else "_" for key in words.keys])
+        spans = sorted((start - end, start, end) for _, start, end in matcher(doc))
         matches = []
         covered = bytearray(len(words))
         for _, start, end in spans:
