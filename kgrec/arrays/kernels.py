@@ -1,0 +1,174 @@
+"""The inner loops of scoring.
+
+Each is plain Python that Numba compiles on first use. Loading Numba takes longer than one small query takes
+uncompiled, so a process that answers once can do without. Sums are float64 either way, which makes the results
+the same.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+LOADING_SECONDS = 0.5  # about what Numba takes to load compiled code
+MAX_INTERPRETED_ROWS = 2000
+
+_interpret_until = 0.0
+_scratch = threading.local()
+
+
+@contextmanager
+def sparing_compilation(seconds: float = LOADING_SECONDS) -> Iterator[None]:
+    """Run small calls uncompiled, until that has taken as long as loading the compiled code would have."""
+    global _interpret_until
+    _interpret_until = time.monotonic() + seconds
+    try:
+        yield
+    finally:
+        _interpret_until = 0.0
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    @cache
+    def compiled() -> Callable[..., Any]:
+        import numba
+
+        return numba.njit(function, cache=True, nogil=True)
+
+    @wraps(function)
+    def call(*arrays: Any) -> Any:
+        if _interpret_until and time.monotonic() < _interpret_until and len(arrays[0]) < MAX_INTERPRETED_ROWS:
+            # A memoryview gives Python numbers, several times faster than an array does.
+            return function(*(a.data if isinstance(a, ndarray) else a for a in arrays))
+        return compiled()(*arrays)
+
+    return call
+
+
+def scratch(width: int) -> tuple[ndarray, ndarray]:
+    """This thread's accumulator, which kernels leave all zero, and room to list the cells in use.
+
+    Reusing them keeps a query's cost independent of the size of the catalogue.
+    """
+    if len(getattr(_scratch, "sums", ())) <= width:
+        _scratch.sums, _scratch.used = np.zeros(2 * width + 1), np.empty(2 * width + 1, np.int32)
+    return _scratch.sums, _scratch.used
+
+
+# fmt: off
+@kernel
+def top_of_product(
+    a_starts: ndarray, a_columns: ndarray, a_values: ndarray,
+    b_starts: ndarray, b_columns: ndarray, b_values: ndarray,
+    barred_starts: ndarray, barred: ndarray, allowed: ndarray, n: int,
+    sums: ndarray, used: ndarray, starts: ndarray, columns: ndarray, values: ndarray,
+) -> None:
+    """Each row's n greatest positive cells of a @ b, greatest first, and the lower column first in a tie."""
+    for row in range(len(a_starts) - 1):
+        count = 0
+        for i in range(a_starts[row], a_starts[row + 1]):
+            middle, weight = a_columns[i], float(a_values[i])
+            if middle < len(b_starts) - 1:
+                for j in range(b_starts[middle], b_starts[middle + 1]):
+                    column = b_columns[j]
+                    used[count] = column
+                    count += sums[column] == 0
+                    sums[column] += weight * b_values[j] + 1e-300  # never zero again, so listed once
+        if len(barred_starts):
+            for i in range(barred_starts[row], barred_starts[row + 1]):
+                if barred[i] < len(sums):
+                    sums[barred[i]] = 0
+
+        # A heap with the worst kept cell at its root takes in the cells, and then gives them back in order.
+        base, size = starts[row], 0
+        for step in range(count + min(n, count)):
+            if step < count:
+                column = used[step]
+                value = np.float32(sums[column])
+                sums[column] = 0
+                if value <= 0 or (size == n and value < values[base]) or (len(allowed) and not allowed[column]):
+                    continue
+                if size < n:
+                    at = size
+                    size += 1
+                    starts[row + 1] = base + size
+                    while at:
+                        parent = base + (at - 1) // 2
+                        if values[parent] < value or (values[parent] == value and columns[parent] > column):
+                            break
+                        values[base + at], columns[base + at] = values[parent], columns[parent]
+                        at = parent - base
+                    values[base + at], columns[base + at] = value, column
+                    continue
+                if value == values[base] and column > columns[base]:
+                    continue
+            elif size > 1:
+                size -= 1
+                value, column = values[base + size], columns[base + size]
+                values[base + size], columns[base + size] = values[base], columns[base]
+            else:
+                break
+            at = 0
+            while 2 * at + 1 < size:
+                child = base + 2 * at + 1
+                if child + 1 < base + size and (
+                    values[child + 1] < values[child]
+                    or (values[child + 1] == values[child] and columns[child + 1] > columns[child])
+                ):
+                    child += 1
+                if value < values[child] or (value == values[child] and column > columns[child]):
+                    break
+                values[base + at], columns[base + at] = values[child], columns[child]
+                at = child - base
+            values[base + at], columns[base + at] = value, column
+        if size == 0:
+            starts[row + 1] = base
+
+
+@kernel
+def cells_of_product(
+    a_starts: ndarray, a_columns: ndarray, a_values: ndarray,
+    b_starts: ndarray, b_columns: ndarray, b_values: ndarray,
+    starts: ndarray, columns: ndarray, sums: ndarray, used: ndarray, values: ndarray,
+) -> None:
+    """The given cells of a @ b."""
+    for row in range(len(starts) - 1):
+        count = 0
+        for i in range(a_starts[row], a_starts[row + 1]):
+            middle, weight = a_columns[i], float(a_values[i])
+            if middle < len(b_starts) - 1:
+                for j in range(b_starts[middle], b_starts[middle + 1]):
+                    column = b_columns[j]
+                    used[count] = column
+                    count += sums[column] == 0
+                    sums[column] += weight * b_values[j] + 1e-300
+        for i in range(starts[row], starts[row + 1]):
+            values[i] = sums[columns[i]] if columns[i] < len(sums) else 0.0
+        for i in range(count):
+            sums[used[i]] = 0
+
+
+@kernel
+def cells_of_dots(
+    a_starts: ndarray, a_columns: ndarray, a_values: ndarray,
+    b_starts: ndarray, b_columns: ndarray, b_values: ndarray,
+    starts: ndarray, columns: ndarray, sums: ndarray, values: ndarray,
+) -> None:
+    """The given cells of a @ b.T."""
+    for row in range(len(starts) - 1):
+        for i in range(a_starts[row], a_starts[row + 1]):
+            sums[a_columns[i]] += a_values[i]
+        for i in range(starts[row], starts[row + 1]):
+            total = 0.0
+            if columns[i] < len(b_starts) - 1:
+                for j in range(b_starts[columns[i]], b_starts[columns[i] + 1]):
+                    total += sums[b_columns[j]] * b_values[j]
+            values[i] = total
+        for i in range(a_starts[row], a_starts[row + 1]):
+            sums[a_columns[i]] = 0
+# fmt: on

@@ -1,0 +1,228 @@
+"""A sparse matrix as ragged rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays import kernels
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_NO_STARTS, _NO_COLUMNS, _NO_MASK = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, bool)
+
+
+@dataclass(slots=True)
+class Rows:
+    """Compressed rows, whose cells keep their order: a history's by time, a ranking's by score.
+
+    In a product, a row past the end counts as empty, so items that arrive after training need no padding.
+    Products are for values that are not negative.
+    """
+
+    starts: ndarray  # int64, one more than there are rows
+    columns: ndarray  # int32
+    values: ndarray  # float32
+    width: int
+
+    @classmethod
+    def of(cls, lengths: Any, columns: Any, values: Any, width: int) -> Rows:
+        starts = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=starts[1:])
+        return cls(starts, np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values, np.float32), width)
+
+    @classmethod
+    def empty(cls, height: int, width: int = 0) -> Rows:
+        return cls(np.zeros(height + 1, np.int64), _NO_COLUMNS, np.empty(0, np.float32), width)
+
+    @classmethod
+    def one_each(cls, columns: ndarray, width: int) -> Rows:
+        return cls.of(np.ones(len(columns), np.int64), columns, np.ones(len(columns)), width)
+
+    @classmethod
+    def identity(cls, size: int) -> Rows:
+        return cls.one_each(np.arange(size), size)
+
+    @classmethod
+    def from_dicts(cls, rows: Sequence[Mapping[int, float]], width: int) -> Rows:
+        columns = [column for row in rows for column in row]
+        values = [value for row in rows for value in row.values()]
+        return cls.of(np.fromiter(map(len, rows), np.int64, len(rows)), columns, values, width)
+
+    @classmethod
+    def from_cells(cls, rows: ndarray, columns: ndarray, values: ndarray, height: int, width: int) -> Rows:
+        order = np.argsort(rows, kind="stable")
+        return cls.of(np.bincount(rows, minlength=height), columns[order], values[order], width)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> Rows:
+        matrix = matrix.tocsr()
+        return cls.of(np.diff(matrix.indptr), matrix.indices, matrix.data, matrix.shape[1])
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Rows]) -> Rows:
+        """One under the other."""
+        lengths, columns, values = zip(*((p.lengths, p.columns, p.values) for p in parts), strict=True)
+        width = max(part.width for part in parts)
+        return cls.of(np.concatenate(lengths), np.concatenate(columns), np.concatenate(values), width)
+
+    @classmethod
+    def summed(cls, parts: Sequence[Rows], n: int | None = None) -> Rows:
+        """The positive cells of their sum, greatest first; at most n a row."""
+        height = len(parts[0])
+        picks = np.arange(height * len(parts)).reshape(len(parts), height).T.ravel()
+        adder = cls.of(np.full(height, len(parts)), picks, np.ones(len(picks)), len(picks))
+        return adder.times(cls.stacked(parts), n)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def rows(self) -> ndarray:
+        """Each cell's row."""
+        return self.spread(np.arange(len(self)))
+
+    @property
+    def ranks(self) -> ndarray:
+        """Each cell's place in its row, from 0."""
+        return np.arange(len(self.columns)) - self.spread(self.starts[:-1])
+
+    def spread(self, by_row: ndarray) -> ndarray:
+        """Repeat each row's entry for each of its cells."""
+        return by_row.repeat(self.lengths, axis=0)
+
+    def span(self, row: int) -> slice:
+        return slice(self.starts[row], self.starts[row + 1]) if row < len(self) else slice(0, 0)
+
+    def row(self, row: int) -> dict[int, float]:
+        span = self.span(row)
+        return dict(zip(self.columns[span].tolist(), self.values[span].tolist(), strict=True))
+
+    def cells_of(self, rows: ndarray) -> tuple[ndarray, ndarray]:
+        """The lengths of these rows, and the positions of their cells. A row out of range is empty."""
+        rows = np.where((rows >= 0) & (rows < len(self)), rows, len(self))
+        first = self.starts[rows]
+        lengths = self.starts[np.minimum(rows + 1, len(self))] - first
+        ends = lengths.cumsum()
+        return lengths, np.arange(ends[-1] if len(ends) else 0) + (first - ends + lengths).repeat(lengths)
+
+    def take(self, rows: ndarray) -> Rows:
+        lengths, cells = self.cells_of(rows)
+        return Rows.of(lengths, self.columns[cells], self.values[cells], self.width)
+
+    def where(self, keep: ndarray) -> Rows:
+        """Only the cells for which `keep` is true."""
+        kept_before = np.concatenate([[0], keep.cumsum()])
+        return Rows(kept_before[self.starts], self.columns[keep], self.values[keep], self.width)
+
+    def with_values(self, values: ndarray) -> Rows:
+        return Rows(self.starts, self.columns, np.ascontiguousarray(values, np.float32), self.width)
+
+    def with_rows(self, rows: ndarray, replacements: Rows, height: int) -> Rows:
+        """A copy of this height in which these rows are the replacements."""
+        picks = np.arange(height)
+        picks[len(self) :] = -1
+        picks[rows] = len(self) + np.arange(len(rows))
+        return Rows.stacked([self, replacements]).take(picks)
+
+    def reduce(self, function: np.ufunc, values: ndarray | None = None) -> ndarray:
+        """Reduce each row's values, or another array with an entry for each cell. An empty row gives 0."""
+        values = self.values if values is None else values
+        filled = self.lengths > 0
+        result = np.zeros((len(self), *values.shape[1:]), values.dtype)
+        result[filled] = function.reduceat(values, self.starts[:-1][filled])
+        return result
+
+    def unit(self) -> Rows:
+        """Each row at length 1."""
+        return self._divided(np.sqrt(self.reduce(np.add, self.values**2)))
+
+    def scaled(self) -> Rows:
+        """Each row with 1 as its greatest value."""
+        return self._divided(self.reduce(np.maximum))
+
+    def shares(self) -> Rows:
+        """Each row with 1 as its sum."""
+        return self._divided(self.reduce(np.add))
+
+    def column_counts(self) -> ndarray:
+        return np.bincount(self.columns, minlength=self.width)
+
+    def transposed(self) -> Rows:
+        return Rows.from_cells(self.columns, self.rows, self.values, self.width, len(self))
+
+    def to_scipy(self) -> csr_array:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, self.columns, self.starts), shape=(len(self), self.width), copy=True)
+
+    def times(
+        self, other: Rows, n: int | None = None, barred: Rows | None = None, allowed: ndarray | None = None
+    ) -> Rows:
+        """The positive cells of `self @ other`, greatest first: at most n a row, none barred, all allowed."""
+        if n is None:
+            n = other.width
+            room = min(int(other.cells_of(self.columns)[0].sum()), len(self) * n)
+        else:
+            n = min(n, other.width)
+            room = len(self) * n
+        starts, columns, values = (
+            np.zeros(len(self) + 1, np.int64),
+            np.empty(room, np.int32),
+            np.empty(room, "f4"),
+        )
+        bars = (_NO_STARTS, _NO_COLUMNS) if barred is None else (barred.starts, barred.columns)
+        mask = _NO_MASK if allowed is None else allowed
+        scratch = kernels.scratch(other.width)
+        kernels.top_of_product(*self.parts, *other.parts, *bars, mask, n, *scratch, starts, columns, values)
+        return Rows(starts, columns[: starts[-1]], values[: starts[-1]], other.width)
+
+    def top(self, n: int, barred: Rows | None = None, allowed: ndarray | None = None) -> Rows:
+        return Rows.identity(len(self)).times(self, n, barred, allowed)
+
+    def times_at(self, other: Rows, cells: Rows) -> ndarray:
+        """The values of `self @ other` at these cells."""
+        values = np.empty(len(cells.columns), np.float32)
+        scratch = kernels.scratch(other.width)
+        kernels.cells_of_product(*self.parts, *other.parts, cells.starts, cells.columns, *scratch, values)
+        return values
+
+    def dots_at(self, other: Rows, cells: Rows) -> ndarray:
+        """The values of `self @ other.T` at these cells."""
+        values = np.empty(len(cells.columns), np.float32)
+        sums, _ = kernels.scratch(max(self.width, other.width))
+        kernels.cells_of_dots(*self.parts, *other.parts, cells.starts, cells.columns, sums, values)
+        return values
+
+    def dense_dots(self, left: ndarray, right: ndarray) -> ndarray:
+        """The values of `left @ right.T` at this matrix's cells."""
+        known = self.columns < len(right)
+        cells, values = self if known.all() else self.where(known), np.zeros(len(known), np.float32)
+        spans = map(cells.span, range(len(self)))
+        dots = [right.take(cells.columns[span], axis=0) @ row for span, row in zip(spans, left, strict=True)]
+        values[known] = np.concatenate([values[:0], *dots])
+        return values
+
+    def at(self, cells: Rows) -> ndarray:
+        return Rows.identity(len(self)).times_at(self, cells)
+
+    @property
+    def parts(self) -> tuple[ndarray, ndarray, ndarray]:
+        return self.starts, self.columns, self.values
+
+    def _divided(self, by_row: ndarray) -> Rows:
+        return self.with_values(self.values / self.spread(np.where(by_row > 0, by_row, 1)))
+
+
+def blocks(count: int, size: int) -> Iterable[ndarray]:
+    """Row numbers in runs of `size`; one empty run if there are none."""
+    return [np.arange(start, min(start + size, count)) for start in range(0, max(count, 1), size)]

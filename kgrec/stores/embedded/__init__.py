@@ -1,0 +1,1 @@
+"""The back ends that need no server: SQLite files in the workspace."""

@@ -1,0 +1,146 @@
+"""The three stores. Each owns its data, moves it in batches, and writes each call whole or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from kgrec.arrays.strings import digest
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMAT_VERSION = 1
+
+
+class Kind(StrEnum):
+    """What a record, or an entry of the change log, is about."""
+
+    ITEM = "item"
+    USER = "user"
+    GROUP = "group"
+    PROFILE = "profile"  # an item changed since training, as a reader needs it
+    FORGOTTEN = "forgotten"  # markers, under hashed ids
+    CACHE = "cache"  # costly work, under the hash of its input
+    STATE = "state"  # facts about the workspace itself
+    # These three are only ever logged.
+    HISTORY = "history"  # users with new events
+    USED = "used"  # items with new events
+    SNAPSHOT = "snapshot"
+
+
+LOGGED = frozenset({Kind.USER, Kind.GROUP, Kind.PROFILE, Kind.FORGOTTEN})
+
+
+def marker_id(kind: Kind, id: str) -> str:
+    """The id of the FORGOTTEN record for a user or an item."""
+    return f"{kind}:{digest(id)}"
+
+
+class Change(NamedTuple):
+    """An entry of the change log. It names what changed; the values are in the store."""
+
+    number: int
+    kind: str
+    ids: list[str]
+
+
+class Event(NamedTuple):
+    user: str
+    item: str
+    action: str
+    rating: float | None
+    timestamp: int | None  # microseconds since 1970, UTC
+
+
+class RecordStore(Protocol):
+    """Instances, events, snapshots and the change log. A value is anything that MessagePack can hold."""
+
+    def put(self, kind: Kind, values: Mapping[str, Any]) -> list[str]:
+        """Upsert, and return the ids that changed. For a kind in LOGGED, log them in the same step."""
+
+    def get(self, kind: Kind, ids: Iterable[str] | None = None) -> dict[str, Any]:
+        """The records with these ids, or all, in the order of their ids."""
+
+    def count(self, kind: Kind) -> int: ...
+
+    def delete(self, kind: Kind, ids: Iterable[str]) -> None: ...
+
+    def add_events(self, events: pl.DataFrame) -> int:
+        """Upsert on (user, item, action, timestamp), log the change, and return how many rows changed."""
+
+    def events(self) -> pl.DataFrame:
+        """Every event, by user, item, time and action."""
+
+    def histories(self, users: Iterable[str]) -> list[Event]: ...
+
+    def count_events(self) -> int: ...
+
+    def erase(self, kind: Kind, id: str) -> bool:
+        """Remove a user or an item, its events and its traces in the log and on disk. Was it there?"""
+
+    def changes(self, after: int) -> list[Change]: ...
+
+    def last_change(self) -> int: ...
+
+    def publish(self, id: str, folder: Path, covers: int) -> None:
+        """Make these files the snapshot, and log it. Drop the log up to `covers`, and all of older snapshots."""
+
+    def snapshot(self) -> Path | None:
+        """A local folder that holds the published snapshot."""
+
+    def lock(self, name: str) -> AbstractContextManager[Any]:
+        """Exclude every other holder of this name, in any process. A dead holder lets go."""
+
+    def close(self) -> None: ...
+
+
+class GraphStore(Protocol):
+    """RDF triples, each with its source, in frames of `frames.STATEMENTS`."""
+
+    def replace(self, sources: Iterable[str], statements: pl.DataFrame) -> None:
+        """Withdraw all that these sources stated, and store `statements`."""
+
+    def statements(self, sources: Iterable[str] | None = None) -> pl.DataFrame: ...
+
+    def about(self, nodes: Iterable[str]) -> pl.DataFrame:
+        """The statements with one of these nodes as their subject or object."""
+
+    def count(self) -> int:
+        """Distinct triples, whatever their sources."""
+
+    def erase(self, node: str, sources: Iterable[str]) -> None:
+        """Remove all that is said about a node, or by these sources, from the disk too."""
+
+    def close(self) -> None: ...
+
+
+class AnnotationStore(Protocol):
+    """Documents (item, title, text), and annotations (item, entity, relation, similarity)."""
+
+    def put_documents(self, documents: pl.DataFrame) -> None: ...
+
+    def documents(self, items: Iterable[str] | None = None) -> pl.DataFrame:
+        """These items' documents, or all, in the order of their ids."""
+
+    def replace(self, items: Iterable[str], annotations: pl.DataFrame) -> None:
+        """Make `annotations` the only ones of these items."""
+
+    def annotations(self, items: Iterable[str] | None = None) -> pl.DataFrame:
+        """These items' annotations, or all, by item and entity."""
+
+    def annotated_with(self, entities: Iterable[str]) -> pl.DataFrame: ...
+
+    def search(self, words: str, limit: int) -> list[tuple[str, float]]:
+        """The best (item, score) for any of these words. The words are text, never query syntax."""
+
+    def count(self) -> int:
+        """Annotations."""
+
+    def erase(self, item: str) -> None:
+        """Remove a document and its annotations, from the disk too."""
+
+    def close(self) -> None: ...
