@@ -1,0 +1,129 @@
+"""A batch of requests. Each carries its history, so new users, visitors and live events need no retraining."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.rows import Rows
+from kgrec.data.dataset import Dataset
+from kgrec.data.histories import Histories
+from kgrec.text.tfidf import Contributions
+
+INTEREST_TERMS = 80
+FOLLOWED_ENTITIES = 60
+KEYWORD_MATCH = 0.4  # the least cosine at which a keyword names an entity
+
+
+@dataclass
+class Queries:
+    data: Dataset
+    users: ndarray  # numbers in the dataset, or -1
+    histories: Histories
+    keywords: list[list[str]]
+    barred: Rows  # items that each one's list must leave out
+    allowed: ndarray | None = None  # a mask over the catalogue, for the whole batch
+
+    @classmethod
+    def of(cls, data: Dataset, users: ndarray, allowed: ndarray | None = None) -> Queries:
+        """For users as the dataset knows them."""
+        histories = data.histories.take(users)
+        return cls(data, users, histories, data.keywords_of(users), histories.seen, allowed)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def liked(self) -> Rows:
+        return self.histories.liked
+
+    @property
+    def informed(self) -> ndarray:
+        """Who has a liking or a keyword to go by."""
+        return (self.liked.lengths > 0) | np.array(list(map(bool, self.keywords)), bool)
+
+    def take(self, rows: ndarray) -> Queries:
+        keywords = [self.keywords[row] for row in rows]
+        return Queries(
+            self.data,
+            self.users[rows],
+            self.histories.take(rows),
+            keywords,
+            self.barred.take(rows),
+            self.allowed,
+        )
+
+    def weighted(self, weights: ndarray) -> Queries:
+        """With each liking's strength multiplied; a weight of 0 drops it."""
+        histories = replace(self.histories, liked=self.liked.with_values(self.liked.values * weights))
+        return replace(self, histories=histories.where(weights > 0))
+
+    def parts(self) -> Queries:
+        """A single query as one query for each liking and then each keyword, to see what each brings."""
+        likings, keywords = len(self.liked.columns), self.keywords[0]
+        count = likings + len(keywords)
+        starts = np.minimum(np.arange(count + 1), likings)
+        nothing = Rows.empty(count)
+        histories = replace(self.histories, liked=replace(self.liked, starts=starts), seen=nothing)
+        alone: list[list[str]] = [[]] * likings + [[keyword] for keyword in keywords]
+        return Queries(self.data, np.full(count, -1), histories, alone, nothing)
+
+    @cached_property
+    def interests(self) -> Rows:
+        """Users x terms: the stated keywords, plus the terms of the items that they liked."""
+        learned = self.liked.times(self.data.catalogue.text.rows, INTEREST_TERMS)
+        return self._with_stated(learned, 0, INTEREST_TERMS)
+
+    @cached_property
+    def follows(self) -> Rows:
+        """Users x entities: those that their keywords name, plus the annotations of what they liked."""
+        learned = self.liked.times(self.data.catalogue.about.rows, FOLLOWED_ENTITIES)
+        return self._with_stated(learned, 1, FOLLOWED_ENTITIES)
+
+    def _with_stated(self, learned: Rows, space: int, n: int) -> Rows:
+        if not any(self.keywords):
+            return learned
+        keywords = [keyword for keywords in self.keywords for keyword in keywords]
+        owners = Rows.of(list(map(len, self.keywords)), range(len(keywords)), np.ones(len(keywords)), len(keywords))
+        return Rows.summed([learned, owners.times(keyword_vectors(self.data, keywords)[space])], n)
+
+
+def keyword_vectors(data: Dataset, keywords: list[str]) -> tuple[Rows, Rows]:
+    """Each keyword's terms, and the entities that it names."""
+    catalogue = data.catalogue
+    terms = catalogue.weights.vectors([Contributions.of({"": word}, {"": 1}).frequency for word in keywords])
+    named = terms.times(catalogue.entity_text.postings, 3)
+    return terms, named.where((named.values >= KEYWORD_MATCH) & (named.scaled().values > 0.9))
+
+
+@dataclass
+class Groups:
+    """A batch of groups. `own` has each group's own history, and what its list must leave out."""
+
+    own: Queries
+    members: Queries
+    membership: Rows  # groups x rows of `members`; each row belongs to one group, in order
+
+    @classmethod
+    def of(cls, own: Queries, members: Queries, sizes: ndarray) -> Groups:
+        """Leaves out what the group itself, or every member, has had."""
+        membership = Rows.of(sizes, np.arange(len(members)), np.ones(len(members)), len(members))
+        had = membership.times(members.barred.with_values(np.ones(len(members.barred.columns))))
+        by_all = had.where(had.values >= had.spread(sizes))
+        return cls(replace(own, barred=Rows.summed([own.barred, by_all])), members, membership)
+
+    @classmethod
+    def stored(cls, data: Dataset, groups: ndarray, allowed: ndarray | None = None) -> Groups:
+        members = data.members.take(groups)
+        return cls.of(Queries.of(data, groups, allowed), Queries.of(data, members.columns, allowed), members.lengths)
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    def take(self, rows: ndarray) -> Groups:
+        membership = self.membership.take(rows)
+        renumbered = replace(membership, columns=np.arange(len(membership.columns), dtype=np.int32))
+        return Groups(self.own.take(rows), self.members.take(membership.columns), renumbered)

@@ -1,0 +1,100 @@
+"""The contract that every model keeps."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.rows import Rows
+from kgrec.data.dataset import Dataset
+from kgrec.data.queries import Groups, Queries
+from kgrec.models import model_class
+from kgrec.models.aggregation import PROPOSALS, Aggregation
+from kgrec.models.scores import Scores, for_each
+from kgrec.settings import Settings
+
+
+class Basis(Enum):
+    """What kind of thing a score rests on, which decides how its reason is worded."""
+
+    GRAPH = auto()
+    MEANING = auto()
+    USAGE = auto()
+    SEQUENCE = auto()
+    NEIGHBOURS = auto()
+    MEMBERS = auto()
+    GROUPS = auto()
+    POPULARITY = auto()
+    TREND = auto()
+
+
+# The bases that lead back to one liking or keyword of the asker's.
+TRACEABLE = (Basis.GRAPH, Basis.MEANING, Basis.USAGE, Basis.SEQUENCE)
+
+
+class Cause(NamedTuple):
+    basis: Basis
+    part: int = -1  # the liking or keyword that brought most, as numbered by `Queries.parts`
+
+
+@dataclass
+class Training:
+    """One run of training. A model that builds on others asks here, so that each is fitted once."""
+
+    data: Dataset
+    settings: Settings
+    requested: tuple[str, ...] = ()  # the models that the user named
+    fitted: dict[str, Model] = field(default_factory=dict)
+
+    def model(self, name: str) -> Model:
+        if name not in self.fitted:
+            self.fitted[name] = model_class(name).fit(self)
+        return self.fitted[name]
+
+
+class Model(ABC):
+    """A dataclass of arrays, `Rows`, JSON values and other models: that is all a snapshot needs to hold it.
+
+    A model only scores. Ids, filters, filling up and the wording of reasons belong to the query layer.
+    """
+
+    basis: ClassVar[Basis]
+    uses_embeddings: ClassVar[bool] = False
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        return cls()
+
+    @abstractmethod
+    def score(self, queries: Queries) -> Scores: ...
+
+    def preferences(self, members: Queries) -> Scores:
+        """Each member's own scores, from which a group's are made."""
+        return self.score(members)
+
+    def rank_groups(self, groups: Groups, aggregation: Aggregation, n: int) -> Rows:
+        return aggregation.rank(groups, self.preferences(groups.members), self.preferences(groups.own), n)
+
+    def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
+        """Why each item scored as it did, the main cause first, for the one `query` in that `row` of `scores`."""
+        parts = query.parts()
+        if not len(parts) or self.basis not in TRACEABLE:
+            return [[Cause(self.basis)] for _ in items]
+        cells = for_each(len(parts), items, len(query.data.catalogue))
+        brought = self.score(parts).at(cells).reshape(len(parts), len(items))
+        return [[Cause(self.basis, part)] for part in brought.argmax(axis=0).tolist()]
+
+    def group_causes(self, group: Groups, aggregation: Aggregation, items: ndarray) -> list[list[Cause]]:
+        """The same for one group. Only its own history is traced: its members' would expose them."""
+        causes = [[Cause(Basis.MEMBERS)] for _ in items]
+        if group.own.informed[0]:
+            scores = self.score(group.own)
+            backed = np.flatnonzero(np.isin(items, scores.top(PROPOSALS).columns))
+            for at, found in zip(backed, self.causes(group.own, scores, 0, items[backed]), strict=True):
+                causes[at] = found[:1] + causes[at] * bool(group.members.informed.any())
+        return causes

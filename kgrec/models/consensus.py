@@ -1,0 +1,66 @@
+"""`consensus`, the paper's L3: what users with like interests liked, put through the consensus function."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kgrec.arrays.parallel import in_parallel
+from kgrec.arrays.rows import Rows, blocks
+from kgrec.data.catalogue import Features
+from kgrec.data.queries import Groups, Queries
+from kgrec.models.aggregation import Aggregation
+from kgrec.models.base import Basis, Model, Training
+from kgrec.models.scores import Product, Scores, listed
+
+NEIGHBOURS = 40  # K
+COMPANIONS = 2  # the nearest neighbours who make a group with a single user
+DEPTH = 300
+
+
+@dataclass
+class Consensus(Model):
+    interests: Features  # users x terms, at length 1
+    follows: Rows  # users x entities
+    weight: float
+    basis = Basis.NEIGHBOURS
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        data = training.data
+
+        def describe(users: np.ndarray) -> tuple[Rows, Rows]:
+            queries = Queries.of(data, users)
+            interests = queries.interests.unit()
+            # Someone who has liked nothing has nothing to pass on.
+            return interests.where(interests.spread(queries.liked.lengths > 0)), queries.follows
+
+        interests, follows = zip(*in_parallel(describe, blocks(len(data.users), 2000)), strict=True)
+        return cls(Features.of(Rows.stacked(interests)), Rows.stacked(follows), training.settings.consensus_weight)
+
+    def neighbours(self, queries: Queries) -> Rows:
+        """The users in both U2 (the nearest interests) and U1 (tied to the same instances or items)."""
+        data, interests = queries.data, queries.interests.unit()
+        themselves = Rows.one_each(queries.users, len(data.users)).where(queries.users >= 0)
+        found = interests.times(self.interests.postings, 2 * NEIGHBOURS, themselves, data.present)
+        nearest = found.with_values(interests.dots_at(self.interests.rows, found)).top(NEIGHBOURS)
+        ties = queries.follows.dots_at(self.follows, nearest) + queries.liked.dots_at(data.histories.liked, nearest)
+        return nearest.where(ties > 0)
+
+    def preferences(self, members: Queries) -> Scores:
+        """P(u, i): the sum over neighbours v of sim(u, v) * r(v, i)."""
+        return Product(members, self.neighbours(members), members.data.histories.liked)
+
+    def score(self, queries: Queries) -> Scores:
+        data, neighbours = queries.data, self.neighbours(queries)
+        companions = neighbours.where(neighbours.ranks < COMPANIONS)
+        owners = np.concatenate([np.arange(len(queries)), companions.rows])
+        order = np.argsort(owners, kind="stable")
+        theirs = self.neighbours(Queries.of(data, companions.columns))
+
+        # All vote on what is new to the user, and only the user's own dislikes count.
+        voters = queries.take(owners[order])
+        votes = Product(voters, Rows.stacked([neighbours, theirs]).take(order), data.histories.liked)
+        membership = Rows.of(1 + companions.lengths, np.arange(len(order)), np.ones(len(order)), len(order))
+        ranked = Aggregation("consensus", self.weight).rank(Groups(queries, voters, membership), votes, None, DEPTH)
+        return listed(queries, ranked)

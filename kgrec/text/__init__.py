@@ -1,0 +1,1 @@
+"""Text as vectors: contribution TF-IDF, BERT and LSTM encoders."""
