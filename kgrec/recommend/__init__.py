@@ -1,0 +1,1 @@
+"""The query layer: from ids and filters to ranked items with reasons."""

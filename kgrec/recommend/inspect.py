@@ -1,0 +1,115 @@
+"""Looking at what the stores hold, for the person who runs the workspace."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from kgrec.errors import NotFoundError
+from kgrec.models.snapshot import Snapshot
+from kgrec.stores import Stores
+from kgrec.stores.protocols import Kind
+from kgrec_ontology import iris
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SHOWN = 20  # rows of each long list
+LABELS = [iris.SKOS + "prefLabel", iris.LABEL, iris.TITLE, iris.SCHEMA + "name"]
+
+
+def status(stores: Stores) -> dict[str, Any]:
+    records, snapshot = stores.records, Snapshot.published(stores.records)
+    return {
+        "items": records.count(Kind.ITEM),
+        "user profiles": records.count(Kind.USER),
+        "groups": records.count(Kind.GROUP),
+        "events": records.count_events(),
+        "triples": stores.graph.count(),
+        "annotations": stores.annotations.count(),
+        "snapshot": snapshot and snapshot.id,
+        "models": sorted(snapshot.models) if snapshot else [],
+        "default model": snapshot and snapshot.default,
+        "changes since training": snapshot and len(records.changes(snapshot.covers)) - 1,
+    }
+
+
+def show(stores: Stores, id: str) -> dict[str, Any]:
+    """All that goes by this id: an item, a user and a group can share one."""
+    found = {"item": _item(stores, id), **_person(stores, id)}
+    if not found["item"]:
+        found["entity"] = _entity(stores, id)
+    if not any(found.values()):
+        raise NotFoundError(f"there is no item, user, group or entity '{id}'")
+    return {kind: {"id": id, **facts} for kind, facts in found.items() if facts}
+
+
+def _item(stores: Stores, id: str) -> dict[str, Any]:
+    if not (record := stores.records.get(Kind.ITEM, [id]).get(id)):
+        return {}
+    annotations = stores.annotations.annotations([id]).sort("similarity", descending=True, maintain_order=True)
+    names = labels(stores, annotations["entity"].to_list())
+    return {
+        "title": record["title"],
+        "columns": record["attributes"] | record["links"],
+        "audience": record["audience"],
+        "text": stores.annotations.documents([id])["text"].item(),
+        "annotations": [
+            {
+                "entity": entity,
+                "label": names[entity],
+                "relation": iris.local_name(relation),
+                "similarity": score,
+            }
+            for _, entity, relation, score in annotations.iter_rows()
+        ],
+    }
+
+
+def _person(stores: Stores, id: str) -> dict[str, dict[str, Any]]:
+    groups = stores.records.get(Kind.GROUP)
+    events = sorted(stores.records.histories([id]), key=lambda event: event.timestamp or 0, reverse=True)
+    latest = [
+        {"item": e.item, "action": e.action, "rating": e.rating, "timestamp": _time(e.timestamp)}
+        for e in events[:SHOWN]
+    ]
+    activity = {"events": len(events), "latest events": latest}
+    if id in groups:
+        return {"group": {"members": groups[id], **activity}}
+    record = stores.records.get(Kind.USER, [id]).get(id, {})
+    joined = [group for group, members in groups.items() if id in members]
+    return {"user": {**record, "groups": joined, **activity}} if record or joined or events else {}
+
+
+def _entity(stores: Stores, id: str) -> dict[str, Any]:
+    statements = stores.graph.about([id, iris.node_iri(id)])
+    if statements.is_empty():
+        return {}
+    iri = id if id in statements["subject"] or id in statements["object"] else iris.node_iri(id)
+    items = stores.annotations.annotated_with([iri]).sort("similarity", descending=True, maintain_order=True)
+    facts = statements.select("subject", "predicate", "object").unique().sort("subject", "predicate", "object")
+    return {
+        "label": labels(stores, [iri])[iri],
+        "statements": facts.head(5 * SHOWN).to_dicts(),
+        "items": items.select("item", "similarity").head(SHOWN).to_dicts(),
+    }
+
+
+def labels(stores: Stores, nodes: list[str]) -> dict[str, str]:
+    import polars as pl
+
+    named = stores.graph.about(nodes).filter(pl.col("predicate").is_in(LABELS))
+    ranked = named.sort(pl.col("predicate").cast(pl.Enum(LABELS)), "object", descending=True)
+    return {node: iris.local_name(node) for node in nodes} | dict(ranked.select("subject", "object").iter_rows())
+
+
+def events(stores: Stores) -> pl.DataFrame:
+    import polars as pl
+
+    stored = stores.records.events().sort("timestamp", maintain_order=True)
+    return stored.with_columns(pl.col("timestamp").cast(pl.Datetime("us", "UTC")), pl.col("action").replace("", None))
+
+
+def _time(microseconds: int | None) -> str | None:
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    return None if microseconds is None else (epoch + timedelta(microseconds=microseconds)).isoformat()

@@ -1,0 +1,31 @@
+"""Items like a given one."""
+
+import numpy as np
+
+from kgrec.arrays.rows import Rows
+from kgrec.data.queries import Queries
+from kgrec.errors import NotFoundError
+from kgrec.recommend import filters
+from kgrec.recommend.lists import Request, trained_model
+from kgrec.recommend.live import View
+from kgrec.recommend.results import Hit
+from kgrec.stores.protocols import Event
+
+# Those of these that are trained are averaged, each as a share of its best score.
+LIKENESS = ("interest-graph", "annotation", "bert", "graph-neighbours", "item-graph")
+
+
+def similar(view: View, item: str, request: Request, user: str | None) -> list[Hit]:
+    catalogue = view.data.catalogue
+    if item not in catalogue.items:
+        raise NotFoundError(f"there is no item '{item}'")
+    allowed = filters.both(filters.visible(view, filters.clearance(view, user)), request.filter.mask(catalogue))
+    histories = view.histories([""], [Event("", item, "", None, None)])
+    query = Queries(view.data, np.array([-1]), histories, [[]], histories.seen, allowed)
+    names = [request.model] if request.model else [name for name in LIKENESS if name in view.snapshot.models]
+    lists = [trained_model(view, name).score(query).top(max(100, request.k)).scaled() for name in names]
+    ranked = Rows.summed(lists, request.k).row(0)
+    return [
+        Hit(catalogue.items[other], rank, score / len(lists), catalogue.title(other))
+        for rank, (other, score) in enumerate(ranked.items(), 1)
+    ]
