@@ -1,0 +1,19 @@
+"""The command line. Results go to standard output; progress and messages to standard error."""
+
+import os
+import sys
+import warnings
+
+from kgrec.errors import KgrecError
+
+
+def main() -> None:
+    from kgrec.cli.app import app
+
+    warnings.showwarning = lambda message, *where, **more: print(f"warning: {message}", file=sys.stderr)
+    try:
+        app()
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (KgrecError, OSError) as error:
+        sys.exit(f"error: {error}")

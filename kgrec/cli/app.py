@@ -1,0 +1,26 @@
+"""The tree of commands."""
+
+import typer
+
+from kgrec.cli import demo, export, ingest, manage, query
+from kgrec.cli.options import WorkspaceOption
+
+app = typer.Typer(
+    help="Recommendations that say why, from your documents, catalogue and usage log.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain help appears twice as fast
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def before_any_command(workspace: WorkspaceOption = None) -> None:
+    pass
+
+
+app.command()(demo.demo)
+app.add_typer(ingest.app, name="ingest")
+for command in (manage.train, query.recommend, query.similar, query.show, manage.status, manage.forget):
+    app.command()(command)
+app.add_typer(export.app, name="export")

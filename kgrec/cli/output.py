@@ -1,0 +1,85 @@
+"""Results as a table, CSV or JSON. Users' text stays text, in a terminal and in a spreadsheet."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from kgrec.cli.options import Format
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def print_results(results: Iterable[Any], format: Format, columns: Sequence[str]) -> None:
+    """Hits or recommendations. CSV has the given columns; JSON has all."""
+    if format == "csv":
+        _print_csv(results, columns)
+    elif format == "json":
+        _print_json(results)
+    else:
+        _print_table(results)
+
+
+def print_facts(facts: dict[str, Any], format: Format) -> None:
+    print(json.dumps(facts, indent=2, ensure_ascii=False) if format == "json" else "\n".join(_outline(facts, "")))
+
+
+def plain(text: object) -> str:
+    """On one line, with nothing that a terminal would obey."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def _print_csv(results: Iterable[Any], columns: Sequence[str]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    values, score, title = attrgetter(*columns), columns.index("score"), columns.index("title")
+    for result in results:
+        row = list(values(result))
+        row[score] = f"{row[score]:.6g}"
+        if row[title].startswith(_FORMULA):
+            row[title] = "'" + row[title]
+        if columns[-1] == "reasons":
+            row[-1] = " | ".join(row[-1])
+        writer.writerow(row)
+
+
+def _print_json(results: Iterable[Any]) -> None:
+    import msgspec
+
+    separator = "\n"
+    sys.stdout.write("[")
+    for result in results:
+        sys.stdout.write(separator + msgspec.json.encode(result).decode())
+        separator = ",\n"
+    print("\n]")
+
+
+def _print_table(results: Iterable[Any]) -> None:
+    user = None
+    for result in results:
+        if getattr(result, "user", None) not in (user, ""):
+            print(f"{'' if user is None else chr(10)}For {plain(result.user)}:")
+            user = result.user
+        name = result.item if result.title == result.item else f"{result.title}  [{result.item}]"
+        print(f"{result.rank:>3}. {plain(name)}  {result.score:.3f}")
+        for reason in getattr(result, "reasons", ()):
+            print(f"     why:  {plain(reason)}")
+        for evidence in getattr(result, "evidence", ()):
+            print(f"     also: {plain(evidence)}")
+
+
+def _outline(facts: dict[str, Any], indent: str) -> Iterable[str]:
+    for name, value in facts.items():
+        head = f"{indent}{plain(name)}:"
+        if isinstance(value, dict) and value:
+            yield from (head, *_outline(value, indent + "  "))
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield head
+            for row in value:
+                yield f"{indent}  " + "  ".join(plain(cell) for cell in row.values() if cell not in (None, ""))
+        elif value or value == 0:
+            yield f"{head} {plain(', '.join(value) if isinstance(value, list) else value)}"

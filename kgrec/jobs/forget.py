@@ -1,0 +1,51 @@
+"""Forgetting a user or an item: out of every store at once, and out of the snapshot at the next training."""
+
+import time
+
+import polars as pl
+
+from kgrec.jobs import sources
+from kgrec.jobs.context import Context
+from kgrec.stores.protocols import Kind, RecordStore, marker_id
+from kgrec_ontology.iris import node_iri
+
+
+def forget_user(context: Context, user: str) -> bool:
+    records = context.stores.records
+    with records.lock("people"):
+        groups = records.get(Kind.GROUP)
+        left = {group: [m for m in members if m != user] for group, members in groups.items() if user in members}
+        records.put(Kind.GROUP, left)
+        records.delete(Kind.GROUP, [user])
+        return _erase(records, Kind.USER, user) or bool(left) or user in groups
+
+
+def forget_item(context: Context, item: str) -> bool:
+    stores = context.stores
+    with context.knowledge_lock():
+        sources.mark_stale(stores.records)
+        stores.graph.erase(node_iri(item), [sources.COLUMNS + item, sources.TEXT + item])
+        stores.annotations.erase(item)
+        for stored in stores.records.get(Kind.ITEM, [item]).values():
+            stores.records.delete(Kind.CACHE, [stored["content"]])
+        # Other items' profiles name the items that they link to.
+        profiles = stores.records.get(Kind.PROFILE)
+        for profile in (entry for stored in profiles.values() for entry in stored["items"]):
+            profile["links"] = [link for link in profile["links"] if link[0] != item]
+        stores.records.put(Kind.PROFILE, profiles)
+        return _erase(stores.records, Kind.ITEM, item)
+
+
+def forgotten(records: RecordStore, kind: Kind, ids: pl.Series) -> dict[str, int]:
+    """Which of these were forgotten, and when."""
+    if not records.count(Kind.FORGOTTEN):
+        return {}
+    by_marker = {marker_id(kind, id): id for id in ids.unique()}
+    return {by_marker[marker]: moment for marker, moment in records.get(Kind.FORGOTTEN, by_marker).items()}
+
+
+def _erase(records: RecordStore, kind: Kind, id: str) -> bool:
+    found = records.erase(kind, id)
+    # Logged after the erasure, so that it also masks a snapshot whose training began before.
+    records.put(Kind.FORGOTTEN, {marker_id(kind, id): time.time_ns() // 1000})
+    return found

@@ -1,0 +1,147 @@
+"""Ingesting catalogues and documents."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kgrec.jobs import sources
+from kgrec.jobs.annotate import annotate
+from kgrec.jobs.cache import content_hash
+from kgrec.jobs.context import Context
+from kgrec.jobs.profiles import publish_profiles
+from kgrec.jobs.report import IngestReport
+from kgrec.stores.frames import DOCUMENTS, as_statements
+from kgrec.stores.protocols import Kind
+from kgrec_ingest.records import Item
+from kgrec_ingest.tables import Table, read_items
+from kgrec_ontology import iris
+
+Record = dict[str, Any]
+
+LINK_COLUMNS = "link columns"  # a STATE record
+
+
+def ingest_items(context: Context, table: Table, columns: Mapping[str, str] | None) -> IngestReport:
+    records = context.stores.records
+    known = records.get(Kind.STATE, [LINK_COLUMNS]).get(LINK_COLUMNS, [])
+    reading = read_items(table, columns, link_columns=known)
+    stored = store_items(context, reading.records, {})
+    used = {column for item in reading.records for column, values in item.links.items() if values}
+    if not used <= set(known):
+        records.put(Kind.STATE, {LINK_COLUMNS: sorted(used.union(known))})
+    return IngestReport(stored, len(reading.records) - stored, reading.refusals)
+
+
+def ingest_documents(context: Context, paths: Sequence[str | Path]) -> IngestReport:
+    from kgrec_ingest.documents import find_documents, read_documents
+
+    found = find_documents(paths)
+    stored = context.stores.records.get(Kind.ITEM, [file.id for file in found.records])
+    hashes = {file.id: _file_hash(file.path) for file in found.records}
+    changed = [file for file in found.records if stored.get(file.id, {}).get("file") != hashes[file.id]]
+    with context.progress("Reading documents", len(changed)) as advance:
+        reading = read_documents(changed, lambda: advance(1))
+    for item in reading.records:
+        if stored.get(item.id, {}).get("file"):  # what the last version stated and this one does not, goes
+            item.links = {"authors": [], "keywords": [], **item.links}
+            item.attributes = {"date": "", **item.attributes}
+    count = store_items(context, reading.records, hashes)
+    duplicate = len(found.records) - len(changed) + len(reading.records) - count
+    return IngestReport(count, duplicate, found.refusals + reading.refusals)
+
+
+def store_items(context: Context, items: Sequence[Item], file_hashes: Mapping[str, str]) -> int:
+    """Merge these into the stored items, and annotate those that changed. Returns how many did."""
+    if not items:
+        return 0
+    stores = context.stores
+    with context.knowledge_lock():
+        before = stores.records.get(Kind.ITEM, [item.id for item in items])
+        kept_texts = stores.annotations.documents(item.id for item in items if item.text is None)
+        texts = dict(kept_texts.select("item", "text").iter_rows())
+        after = dict(before)
+        for item in items:
+            texts[item.id] = texts.get(item.id, "") if item.text is None else item.text
+            after[item.id] = _merged(after.get(item.id, {}), item, texts[item.id], file_hashes.get(item.id))
+        changed = {id: record for id, record in sorted(after.items()) if record != before.get(id)}
+        if not changed:
+            return 0
+        write_items(context, changed, texts)
+        is_everything = stores.records.count(Kind.ITEM) == len(before) and len(changed) == len(after)
+        knowledge = annotate(context, None if is_everything else list(changed))
+        publish_profiles(context, knowledge, changed)
+        outdated = {before[id]["content"] for id in changed if id in before}
+        stores.records.delete(Kind.CACHE, outdated - {record["content"] for record in changed.values()})
+        stores.records.put(Kind.ITEM, changed)  # last: an ingest that is killed before this is done again
+    return len(changed)
+
+
+def adopt_items(context: Context, ids: Iterable[str]) -> None:
+    """Make items of ids that only events mention. The caller holds the knowledge lock."""
+    if bare := {id: _merged({}, Item(id), "", None) for id in ids}:
+        # A killed ingest may have left a document under such an id, and that stays.
+        written = set(context.stores.annotations.documents(bare)["item"])
+        write_items(context, {id: bare[id] for id in bare if id not in written}, dict.fromkeys(bare, ""))
+        context.stores.records.put(Kind.ITEM, bare)
+
+
+def write_items(context: Context, records: Mapping[str, Record], texts: Mapping[str, str]) -> None:
+    stores = context.stores
+    sources.mark_stale(stores.records)
+    with context.progress("Storing items", None):
+        documents = [(id, record["title"], texts[id]) for id, record in records.items()]
+        stores.annotations.put_documents(pl.DataFrame(documents, DOCUMENTS, orient="row"))
+        stores.graph.replace([sources.COLUMNS + id for id in records], _statements(records))
+
+
+def _merged(stored: Record, item: Item, text: str, file_hash: str | None) -> Record:
+    title = stored.get("title", "") if item.title is None else item.title
+    replaced = item.links.keys() | item.attributes.keys()
+
+    def columns(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {column: value for column, value in stored.get(kind, {}).items() if column not in replaced}
+        return kept | {column: value for column, value in given.items() if value}
+
+    return {
+        "title": title,
+        "links": columns("links", {column: sorted(values) for column, values in item.links.items()}),
+        "attributes": columns("attributes", item.attributes),
+        "audience": stored.get("audience", []) if item.audience is None else item.audience,
+        "content": content_hash(title, text),
+        "file": file_hash or (stored.get("file") if item.text is None else None),
+    }
+
+
+def _statements(records: Mapping[str, Record]) -> pl.DataFrame:
+    rows = []
+    values: dict[tuple[str, str], str] = {}
+    for id, record in records.items():
+        node, source = iris.node_iri(id), sources.COLUMNS + id
+        rows.append((node, iris.TYPE, iris.ITEM, "", source))
+        if record["title"]:
+            rows.append((node, iris.TITLE, record["title"], iris.STRING, source))
+        for column, value in record["attributes"].items():
+            rows.append((node, iris.property_iri(column), value, iris.STRING, source))
+        for column, names in record["links"].items():
+            relation = iris.property_iri(column)
+            for name in names:
+                entity = values.get((column, name)) or values.setdefault((column, name), iris.value_iri(column, name))
+                rows += [
+                    (node, relation, entity, "", source),
+                    (entity, iris.LABEL, name, iris.STRING, source),
+                ]
+    given = pl.DataFrame(
+        rows, dict.fromkeys(["subject", "predicate", "object", "datatype", "source"], pl.String), orient="row"
+    )
+    return as_statements(given.with_columns(graph=pl.lit("")), given["source"])
+
+
+def _file_hash(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return "unreadable"  # its reader will say why

@@ -1,0 +1,118 @@
+"""Gathering, from the three stores, what the catalogue holds of each item and entity."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from kgrec.data.profiles import BROADER, EntityProfile, ItemProfile, Profiles, Tie
+from kgrec.jobs import sources
+from kgrec.jobs.context import Context
+from kgrec.jobs.embed import embed
+from kgrec.jobs.knowledge import Knowledge
+from kgrec.models.snapshot import Snapshot
+from kgrec.stores.protocols import Kind
+from kgrec.text.tfidf import Contributions
+
+
+def item_profiles(
+    context: Context, knowledge: Knowledge, records: Mapping[str, Any], documents: pl.DataFrame
+) -> tuple[list[ItemProfile], list[Contributions]]:
+    annotations = context.stores.annotations.annotations(documents["item"])
+    relation = pl.col("relation")
+    about = _ties(
+        annotations.select(
+            "item",
+            "entity",
+            relation.str.strip_prefix("^"),
+            outward=~relation.str.starts_with("^"),
+            weight="similarity",
+        )
+    )
+    linked = knowledge.ties.filter(pl.col("item").is_in(documents["item"].implode()))
+    links = _ties(_one_a_pair(linked.select("item", "other_item", "relation", "outward").drop_nulls()))
+    described = knowledge.document_terms(documents)
+    profiles = []
+    for id, terms in zip(documents["item"], described, strict=True):
+        if not terms.frequency:  # an item with no words is its own term, so that readers of it are alike
+            terms.frequency, terms.presence = {f"#{id}": 1.0}, {f"#{id}": 1.0}
+        record = records[id]
+        facets = [
+            *record["attributes"].items(),
+            *((c, v) for c, values in record["links"].items() for v in values),
+        ]
+        profiles.append(
+            ItemProfile(id, record["title"], terms.frequency, about[id], links[id], facets, record["audience"])
+        )
+    return profiles, described
+
+
+def entity_profiles(knowledge: Knowledge, items: list[ItemProfile], restricted: Iterable[str]) -> list[EntityProfile]:
+    """These items' entities and relations, those entities' neighbours, and all that lies above any of them."""
+    private = [sources.TEXT + item for item in restricted]  # what such a text states must not become a reason
+    ties = knowledge.ties.filter(
+        pl.col("item").is_null(), pl.col("other_item").is_null(), ~pl.col("source").is_in(private)
+    )
+    ties = _one_a_pair(ties.select("node", "other", "relation", "outward"))
+    wanted = {tie.other for item in items for tie in item.annotations}
+    wanted |= set(ties.filter(pl.col("node").is_in(list(wanted)))["other"])
+    up = ties.filter(relation=BROADER, outward=True)
+    while above := set(up.filter(pl.col("node").is_in(list(wanted)))["other"]) - wanted:
+        wanted |= above
+    ties = ties.filter(pl.col("node").is_in(list(wanted)))
+    links = _ties(ties)
+    relations = {tie.relation for item in items for tie in (*item.annotations, *item.links)} | set(ties["relation"])
+    profiles = [EntityProfile(iri, knowledge.entity(iri).label) for iri in sorted(relations - wanted)]
+    for entity in map(knowledge.entity, sorted(wanted)):
+        terms = knowledge.entity_terms(entity).frequency
+        profiles.append(EntityProfile(entity.iri, entity.label, list(entity.aliases), terms, links[entity.iri]))
+    return profiles
+
+
+def publish_profiles(context: Context, knowledge: Knowledge, records: Mapping[str, Any]) -> None:
+    """Tell running readers of these items, so that they count without another training."""
+    stores = context.stores
+    snapshot = Snapshot.published(stores.records)
+    if not records or not (snapshot or stores.records.get(Kind.STATE, [sources.TRAINING])):
+        return
+    documents = stores.annotations.documents(records)
+    items, _ = item_profiles(context, knowledge, records, documents)
+    vectors = embed(context, documents, snapshot.encoder) if snapshot else {}
+    from_text = knowledge.statements["source"].unique().str.strip_prefix(sources.TEXT)
+    stated_by = stores.records.get(Kind.ITEM, from_text.filter(from_text != "")) | dict(records)
+    restricted = [id for id, record in stated_by.items() if record["audience"]]
+    entities = {entity.iri: entity for entity in entity_profiles(knowledge, items, restricted)}
+    published = {}
+    for item in items:
+        item.embedding = vectors.get(item.id, b"")
+        own = Profiles([item], [entities[iri] for iri in sorted(_reach(item, entities))])
+        published[item.id] = msgspec.to_builtins(own, builtin_types=[bytes])
+    stores.records.put(Kind.PROFILE, published)
+
+
+def _reach(item: ItemProfile, entities: Mapping[str, EntityProfile]) -> set[str]:
+    """An item's entities, the topics above them, and the relations that those use."""
+    found = frontier = {tie.other for tie in item.annotations}
+    relations = {tie.relation for tie in (*item.annotations, *item.links)}
+    while frontier:
+        ties = [tie for iri in frontier for tie in entities[iri].links]
+        relations |= {tie.relation for tie in ties}
+        frontier = {tie.other for tie in ties if tie.relation == BROADER and tie.outward} - found
+        found = found | frontier
+    return found | relations
+
+
+def _one_a_pair(ties: pl.DataFrame) -> pl.DataFrame:
+    """Of several edges between two nodes, the hierarchy's, or else the first outward one."""
+    ends = ties.columns[:2]
+    ordered = ties.sort(*ends, pl.col("relation") != BROADER, ~pl.col("outward"), "relation")
+    return ordered.unique(ends, keep="first", maintain_order=True)
+
+
+def _ties(rows: pl.DataFrame) -> dict[str, list[Tie]]:
+    ties = defaultdict(list)
+    for node, *tie in rows.iter_rows():
+        ties[node].append(Tie(*tie))
+    return ties
