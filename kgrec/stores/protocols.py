@@ -1,8 +1,12 @@
-"""The three stores. Each owns its data, moves it in batches, and writes each call whole or not at all."""
+"""The three stores. Each owns its data, and moves it in batches.
+
+An embedded store writes each call whole or not at all. On a server, a call that is killed may be part done, and
+making it again completes it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
@@ -33,6 +37,9 @@ class Kind(StrEnum):
 
 
 LOGGED = frozenset({Kind.USER, Kind.GROUP, Kind.PROFILE, Kind.FORGOTTEN})
+ONLY_LOGGED = frozenset({Kind.HISTORY, Kind.USED, Kind.SNAPSHOT})
+# The kinds under which a user's or an item's id appears.
+TRACES = {Kind.USER: (Kind.USER, Kind.HISTORY), Kind.ITEM: (Kind.ITEM, Kind.PROFILE, Kind.USED)}
 
 
 def marker_id(kind: Kind, id: str) -> str:
@@ -56,7 +63,16 @@ class Event(NamedTuple):
     timestamp: int | None  # microseconds since 1970, UTC
 
 
-class RecordStore(Protocol):
+class Store(Protocol):
+    def is_empty(self) -> bool: ...
+
+    def clear(self) -> None:
+        """Remove everything. The record store keeps its STATE records, which say what is under way."""
+
+    def close(self) -> None: ...
+
+
+class RecordStore(Store, Protocol):
     """Instances, events, snapshots and the change log. A value is anything that MessagePack can hold."""
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> list[str]:
@@ -86,6 +102,9 @@ class RecordStore(Protocol):
 
     def last_change(self) -> int: ...
 
+    def restore_log(self, changes: Sequence[Change]) -> None:
+        """Make these the whole log, numbers and all, as the snapshot that was copied with them expects."""
+
     def publish(self, id: str, folder: Path, covers: int) -> None:
         """Make these files the snapshot, and log it. Drop the log up to `covers`, and all of older snapshots."""
 
@@ -95,14 +114,12 @@ class RecordStore(Protocol):
     def lock(self, name: str) -> AbstractContextManager[Any]:
         """Exclude every other holder of this name, in any process. A dead holder lets go."""
 
-    def close(self) -> None: ...
 
-
-class GraphStore(Protocol):
+class GraphStore(Store, Protocol):
     """RDF triples, each with its source, in frames of `frames.STATEMENTS`."""
 
     def replace(self, sources: Iterable[str], statements: pl.DataFrame) -> None:
-        """Withdraw all that these sources stated, and store `statements`."""
+        """Withdraw all that these sources and those of `statements` stated, and store its distinct rows."""
 
     def statements(self, sources: Iterable[str] | None = None) -> pl.DataFrame: ...
 
@@ -115,10 +132,8 @@ class GraphStore(Protocol):
     def erase(self, node: str, sources: Iterable[str]) -> None:
         """Remove all that is said about a node, or by these sources, from the disk too."""
 
-    def close(self) -> None: ...
 
-
-class AnnotationStore(Protocol):
+class AnnotationStore(Store, Protocol):
     """Documents (item, title, text), and annotations (item, entity, relation, similarity)."""
 
     def put_documents(self, documents: pl.DataFrame) -> None: ...
@@ -142,5 +157,3 @@ class AnnotationStore(Protocol):
 
     def erase(self, item: str) -> None:
         """Remove a document and its annotations, from the disk too."""
-
-    def close(self) -> None: ...

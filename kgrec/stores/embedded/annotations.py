@@ -10,6 +10,8 @@ from kgrec.stores.frames import ANNOTATIONS, DOCUMENTS
 
 INDEX = "INSERT INTO words (rowid, title, text) VALUES (new.number, new.title, new.text);"
 UNINDEX = "INSERT INTO words (words, rowid, title, text) VALUES ('delete', old.number, old.title, old.text);"
+# Until it is merged, the index still holds the words of deleted documents.
+MERGE_INDEX = "INSERT INTO words (words) VALUES ('optimize')"
 
 
 class SqliteAnnotations(Database):
@@ -62,8 +64,16 @@ class SqliteAnnotations(Database):
         with self._write(scrub=True) as connection:
             connection.execute("DELETE FROM annotations WHERE item = ?", [item])
             connection.execute("DELETE FROM documents WHERE item = ?", [item])
-            # Until it is merged, the index still holds the words of deleted documents.
-            connection.execute("INSERT INTO words (words) VALUES ('optimize')")
+            connection.execute(MERGE_INDEX)
+
+    def is_empty(self) -> bool:
+        return not self._read("SELECT 1 FROM documents UNION ALL SELECT 1 FROM annotations LIMIT 1")
+
+    def clear(self) -> None:
+        with self._write(scrub=True) as connection:
+            connection.execute("DELETE FROM annotations")
+            connection.execute("DELETE FROM documents")
+            connection.execute(MERGE_INDEX)
 
 
 def _of(items: Iterable[str] | None) -> str:

@@ -107,7 +107,7 @@ class Database:
             raise WorkspaceError(f"{self.path}: {error}") from error
 
 
-def select(connection: sqlite3.Connection, sql: str, keys: Iterable[str] | None, *before: Any) -> Iterator[Any]:
+def select(connection: sqlite3.Connection, sql: str, keys: Iterable[Any] | None, *before: Any) -> Iterator[Any]:
     """Run `sql` for sorted slices of `keys`, which fill its `{keys}`; with no keys, run it once."""
     if keys is None:
         yield from connection.execute(sql, before)

@@ -5,21 +5,20 @@ from __future__ import annotations
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import msgpack
 
 from kgrec.stores.embedded.database import Database, insert, select
-from kgrec.stores.protocols import LOGGED, Change, Event, Kind
+from kgrec.stores.protocols import LOGGED, TRACES, Change, Event, Kind
 
 if TYPE_CHECKING:
     import polars as pl
 
 NO_TIME = -(2**63)  # a key cannot hold NULL
 EVENT_COLUMNS = f"user, item, action, rating, nullif(timestamp, {NO_TIME})"
-LOGGED_AS = {Kind.USER: (Kind.USER, Kind.HISTORY), Kind.ITEM: (Kind.PROFILE, Kind.USED)}
 
 
 class SqliteRecords(Database):
@@ -91,7 +90,7 @@ class SqliteRecords(Database):
     def erase(self, kind: Kind, id: str) -> bool:
         with self._write(scrub=True) as connection:
             found = connection.execute(f"DELETE FROM events WHERE {kind.value} = ?", [id]).rowcount
-            for related in {kind, *LOGGED_AS[kind]}:
+            for related in TRACES[kind]:
                 found += connection.execute("DELETE FROM records WHERE kind = ? AND id = ?", [related, id]).rowcount
                 entries = "SELECT number, ids FROM changes WHERE kind = ? AND instr(ids, ?)"
                 for number, ids in connection.execute(entries, [related, id.encode()]).fetchall():
@@ -105,6 +104,13 @@ class SqliteRecords(Database):
 
     def last_change(self) -> int:
         return self._read("SELECT coalesce(max(number), 0) FROM changes")[0][0]
+
+    def restore_log(self, changes: Sequence[Change]) -> None:
+        with self._write() as connection:
+            connection.execute("DELETE FROM changes")
+            connection.execute("DELETE FROM sqlite_sequence")
+            rows = [(number, kind, msgpack.encode(ids)) for number, kind, ids in changes]
+            connection.executemany("INSERT INTO changes VALUES (?, ?, ?)", rows)
 
     def publish(self, id: str, folder: Path, covers: int) -> None:
         with self.lock("publish"):
@@ -123,6 +129,16 @@ class SqliteRecords(Database):
     def snapshot(self) -> Path | None:
         name = self.get(Kind.SNAPSHOT).get("current")
         return self.path.parent / "snapshots" / name if name else None
+
+    def is_empty(self) -> bool:
+        return not self._read("SELECT 1 FROM records UNION ALL SELECT 1 FROM events LIMIT 1")
+
+    def clear(self) -> None:
+        with self._write(scrub=True) as connection:
+            connection.execute("DELETE FROM records WHERE kind != ?", [Kind.STATE])
+            connection.execute("DELETE FROM events")
+            connection.execute("DELETE FROM changes")
+        shutil.rmtree(self.path.parent / "snapshots", ignore_errors=True)
 
 
 def _records(connection: sqlite3.Connection, kind: Kind, ids: Iterable[str] | None) -> Iterable[Any]:
