@@ -1,0 +1,1 @@
+"""The back ends that run on servers: MongoDB, Neo4j, and Elasticsearch or OpenSearch."""

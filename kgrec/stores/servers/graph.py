@@ -1,0 +1,156 @@
+"""The graph store on Neo4j.
+
+    (:KgrecNode {key, iri, literals})   an RDF node; `literals` holds its literal statements, as JSON
+    -[{predicate, source}]->            a statement between two nodes, once for each source
+    (:KgrecSource {key, nodes})         the nodes that a source touches, so that withdrawing it scans nothing
+    (:KgrecWorkspace {key, format})     locked by whoever is writing
+
+Every key starts with the workspace's name, so one database holds many.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import polars as pl
+from msgspec import json
+from neo4j import Driver, GraphDatabase, Session
+from neo4j.exceptions import DriverError, Neo4jError
+
+from kgrec.stores.frames import STATEMENTS, among
+from kgrec.stores.protocols import FORMAT_VERSION
+from kgrec.stores.servers.graph_writer import GraphWriter, Transactions
+from kgrec.stores.servers.server import CONNECT_SECONDS, Server, T
+from kgrec_ingest.frames import TRIPLES
+
+logging.getLogger("neo4j").addHandler(logging.NullHandler())  # each failure is reported here, once
+
+LABELS = ("KgrecNode", "KgrecSource", "KgrecWorkspace")
+# Another process was setting the database up, or deleting what this one was reading.
+RACES = {"Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists", "Neo.ClientError.Statement.EntityNotFound"}
+LOCK = "MATCH (w:KgrecWorkspace {key: $key}) SET w.writing = true"
+EVERY_NODE = "MATCH (n:KgrecNode) WHERE n.key STARTS WITH $prefix"
+THESE_NODES = "UNWIND $rows AS key MATCH (n:KgrecNode {key: key})"
+# The far ends are gathered into lists, as the driver reads a value far faster than a record.
+EDGES = """COLLECT {
+    MATCH %s WITH r.predicate AS predicate, r.graph AS graph, r.source AS source, r.sentence AS sentence,
+        r.confidence AS confidence, collect(other.iri) AS others
+    RETURN [predicate, graph, source, sentence, confidence, others]
+}"""
+STATED = "RETURN n.iri, n.literals, " + EDGES % "(n)-[r]->(other)"
+POINTED_AT = "RETURN n.iri, null, " + EDGES % "(n)<-[r]-(other)"
+
+
+class Neo4jGraph(Server):
+    NAME, ERRORS = "Neo4j", (DriverError, Neo4jError)
+
+    def replace(self, sources: Iterable[str], statements: pl.DataFrame) -> None:
+        statements = statements.select(STATEMENTS.names()).cast(STATEMENTS).unique()
+        if withdrawn := {*sources, *statements["source"].unique()}:
+            self._write(lambda writer: writer.replace(withdrawn, statements))
+
+    def statements(self, sources: Iterable[str] | None = None) -> pl.DataFrame:
+        if sources is None:
+            return self._read(lambda db: _statements(db.run(f"{EVERY_NODE} {STATED}")))
+        sources = set(sources)
+
+        def stated(db: Transactions) -> pl.DataFrame:
+            nodes = set().union(*db.nodes_of(sources).values())
+            return _statements(db.each(f"{THESE_NODES} {STATED}", db.keys(nodes)))
+
+        return self._read(stated).filter(among("source", sources))
+
+    def about(self, nodes: Iterable[str]) -> pl.DataFrame:
+        nodes = set(nodes)
+        return self._read(lambda db: _about(db, nodes))
+
+    def count(self) -> int:
+        return self.statements().n_unique(TRIPLES.names())
+
+    def erase(self, node: str, sources: Iterable[str]) -> None:
+        self.replace(sources, STATEMENTS.to_frame())
+        self._write(lambda writer: writer.erase(node, _about(writer.db, {node})))
+
+    def is_empty(self) -> bool:
+        return self._read(lambda db: not db.run(f"{EVERY_NODE} RETURN 1 LIMIT 1"))
+
+    def clear(self) -> None:
+        self._write(GraphWriter.clear)
+
+    def _read(self, work: Callable[[Transactions], T]) -> T:
+        return self.call(lambda driver: self._in_transactions(driver, work))
+
+    def _write(self, work: Callable[[GraphWriter], None]) -> None:
+        def locked(driver: Driver) -> None:
+            # An open transaction holds the lock, so it outlasts the writer's commits and ends if the writer dies.
+            with self._session(driver) as session, session.begin_transaction(timeout=0) as turn:
+                turn.run(LOCK, key=self.address.workspace).consume()
+                self._in_transactions(driver, lambda db: work(GraphWriter(db)))
+                turn.rollback()
+
+        self.call(locked)
+
+    def _in_transactions(self, driver: Driver, work: Callable[[Transactions], T]) -> T:
+        with self._session(driver) as session:
+            db = Transactions(session, self.address.workspace)
+            result = work(db)
+            db.commit()
+            return result
+
+    def _session(self, driver: Driver) -> Session:
+        # Even reads go to a cluster's leader, which has every write.
+        return driver.session(database=self.address.options.get("database", "neo4j"), fetch_size=10_000)
+
+    def _connect(self) -> Driver:
+        address = self.address
+        address.allow_options("database")
+        return GraphDatabase.driver(
+            f"{address.scheme}://{address.host}",
+            auth=(address.user, address.password) if address.user else None,
+            connection_timeout=CONNECT_SECONDS,
+            notifications_min_severity="OFF",
+            telemetry_disabled=True,
+        )
+
+    def _prepare(self, driver: Driver) -> int:
+        name = self.address.workspace
+        with self._session(driver) as session:
+            if not (found := session.run("MATCH (w:KgrecWorkspace {key: $key}) RETURN w.format", key=name).value()):
+                for label in LABELS:
+                    unique = f"CREATE CONSTRAINT {label} IF NOT EXISTS FOR (n:{label}) REQUIRE n.key IS UNIQUE"
+                    session.run(unique).consume()
+                create = "MERGE (w:KgrecWorkspace {key: $key}) ON CREATE SET w.name = $key, w.format = $format"
+                found = session.run(f"{create} RETURN w.format", key=name, format=FORMAT_VERSION).value()
+        return found[0]
+
+    def _is_transient(self, error: Exception) -> bool:
+        raced = getattr(error, "code", None) in RACES
+        return raced or (isinstance(error, DriverError | Neo4jError) and error.is_retryable())
+
+
+def _about(db: Transactions, nodes: set[str]) -> pl.DataFrame:
+    stated = _statements(db.each(f"{THESE_NODES} {STATED}", db.keys(nodes)))
+    reversed_ = _statements(db.each(f"{THESE_NODES} {POINTED_AT}", db.keys(nodes)))
+    pointing = reversed_.with_columns(subject="object", object="subject")
+    return pl.concat([stated, pointing]).unique(maintain_order=True)
+
+
+def _statements(nodes: Iterable[Any]) -> pl.DataFrame:
+    """The statements in the records of STATED."""
+    literal_rows, edge_rows = [], []
+    for iri, literals, edges in nodes:
+        literal_rows += [(iri, *literal) for literal in json.decode(literals or "[]")]
+        edge_rows += [(iri, *edge) for edge in edges]
+    literal_frame = _exploded(literal_rows, ["predicate", "object", "datatype", "graph", "sentence", "confidence", "source"])
+    edge_frame = _exploded(edge_rows, ["predicate", "graph", "source", "sentence", "confidence", "object"])
+    edge_frame = edge_frame.with_columns(pl.col("graph").fill_null(""), datatype=pl.lit(""))
+    return pl.concat([literal_frame.select(STATEMENTS.names()), edge_frame.select(STATEMENTS.names())])
+
+
+def _exploded(rows: list[Any], columns: list[str]) -> pl.DataFrame:
+    """A subject and these columns, with a row for each value in the list that ends a row."""
+    *single, last = ["subject", *columns]
+    owners = [number for number, row in enumerate(rows) for _ in row[-1]]
+    frame = pl.DataFrame([row[:-1] for row in rows], {name: STATEMENTS[name] for name in single}, orient="row")
+    values = pl.Series(last, [value for row in rows for value in row[-1]], pl.String)
+    return frame[pl.Series(owners, dtype=pl.UInt32)].with_columns(values)
