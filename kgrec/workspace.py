@@ -164,6 +164,18 @@ class Workspace:
     def status(self) -> dict[str, Any]:
         return inspect.status(self.stores)
 
+    def check(self) -> dict[str, str]:
+        """What is wrong with each store that has a problem. It does not wait for a server to come back."""
+        from kgrec.stores.health import problems
+
+        return problems(self.folder, self.settings)
+
+    def copy(self, folder: str | os.PathLike[str], *, restore: bool = False) -> None:
+        """Copy all of this workspace to the empty one in `folder`; or with `restore`, that one to this."""
+        from kgrec.jobs.copy import copy
+
+        copy(self._context, self.folder, Path(folder).absolute(), restore)
+
     def events(self) -> pl.DataFrame:
         return inspect.events(self.stores)
 

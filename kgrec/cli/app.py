@@ -23,4 +23,5 @@ app.command()(demo.demo)
 app.add_typer(ingest.app, name="ingest")
 for command in (manage.train, query.recommend, query.similar, query.show, manage.status, manage.forget):
     app.command()(command)
+app.command()(manage.copy)
 app.add_typer(export.app, name="export")

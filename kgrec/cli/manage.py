@@ -1,12 +1,13 @@
-"""kgrec train, status and forget."""
+"""kgrec train, status, forget and copy."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from kgrec.cli.options import WorkspaceOption, open_workspace
 from kgrec.cli.output import plain, print_facts
-from kgrec.errors import NotFoundError
+from kgrec.errors import NotFoundError, WorkspaceError
 
 
 def train(
@@ -22,8 +23,22 @@ def status(
     format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Count what the workspace holds, and name its models."""
-    print_facts(open_workspace(workspace).status(), format)
+    """Check each store, count what the workspace holds, and name its models."""
+    ws = open_workspace(workspace)
+    if problems := ws.check():
+        print_facts({"problems": problems}, format)
+        raise WorkspaceError(f"something is wrong with these stores: {', '.join(problems)}")
+    print_facts(ws.status(), format)
+
+
+def copy(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Its kgrec.toml, if any, names its stores.")],
+    restore: Annotated[bool, typer.Option("--restore", help="Copy from FOLDER into this workspace.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Copy the whole workspace into an empty one, on any back ends: to move it, back it up or restore it."""
+    open_workspace(workspace, must_exist=not restore).copy(folder, restore=restore)
+    print(f"copied the workspace {'from' if restore else 'to'} {plain(folder)}")
 
 
 def forget(

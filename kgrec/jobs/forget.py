@@ -6,6 +6,7 @@ import polars as pl
 
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
+from kgrec.stores.people import erase_person
 from kgrec.stores.protocols import Kind, RecordStore, marker_id
 from kgrec_ontology.iris import node_iri
 
@@ -13,6 +14,7 @@ from kgrec_ontology.iris import node_iri
 def forget_user(context: Context, user: str) -> bool:
     records = context.stores.records
     with records.lock("people"):
+        erase_person(context.stores.graph, user)
         groups = records.get(Kind.GROUP)
         left = {group: [m for m in members if m != user] for group, members in groups.items() if user in members}
         records.put(Kind.GROUP, left)

@@ -9,6 +9,7 @@ from kgrec.errors import InputError
 from kgrec.jobs.context import Context
 from kgrec.jobs.forget import forgotten
 from kgrec.jobs.report import IngestReport, input_name
+from kgrec.stores.people import state_groups, state_users
 from kgrec.stores.protocols import Kind
 from kgrec_ingest.records import Refusal
 from kgrec_ingest.tables import DateOrder, Table, read_events, read_groups, read_users
@@ -57,6 +58,7 @@ def ingest_users(context: Context, table: Table, columns: Columns) -> IngestRepo
             stored["attributes"] = {column: value for column, value in attributes.items() if value}
             if user.interests is not None:
                 stored["interests"] = [" ".join(keyword.split()) for keyword in user.interests]
+        state_users(context.stores.graph, {id: user["interests"] for id, user in merged.items()})
         changed = len(records.put(Kind.USER, merged))
     return IngestReport(
         changed, len(users) - changed, reading.refusals + _blocked(table, len(reading.records) - len(users))
@@ -71,7 +73,9 @@ def ingest_groups(context: Context, table: Table, columns: Columns, replace: boo
         stored = records.get(Kind.GROUP, given)
         before = {group: set(stored.get(group, ())) for group in given}
         after = given if replace else {group: given[group] | before[group] for group in given}
-        records.put(Kind.GROUP, {group: sorted(members) for group, members in after.items()})
+        listed = {group: sorted(members) for group, members in after.items()}
+        state_groups(context.stores.graph, listed)
+        records.put(Kind.GROUP, listed)
     added = sum(len(after[group] - before[group]) for group in given)
     removed = sum(len(before[group] - after[group]) for group in given)
     refusals = reading.refusals + _blocked(table, len(reading.records) - len(rows))

@@ -59,6 +59,10 @@ class Stores:
             self._opened.setdefault(name, self._open(name))
         return self._opened[name]
 
+    def locations(self) -> list[str]:
+        """Where each store is, with no credentials."""
+        return [self.store(name).location for name in BACK_ENDS]
+
     def close(self) -> None:
         for store in self._opened.values():
             store.close()
@@ -69,7 +73,9 @@ class Stores:
         classes = {each: path for schemes, path in BACK_ENDS[name].items() for each in schemes.split()}
         if scheme not in classes:
             named = f" '{scheme}'" if url.startswith(f"{scheme}://") else ""  # anything else could be a password
-            raise WorkspaceError(f"the {name} store has no back end{named}; its URL can start with: {', '.join(classes)}")
+            raise WorkspaceError(
+                f"the {name} store has no back end{named}; its URL can start with: {', '.join(classes)}"
+            )
         module, class_name = classes[scheme].split(":")
         try:
             back_end = getattr(import_module(f"{__name__}.{module}"), class_name)

@@ -64,6 +64,8 @@ class Event(NamedTuple):
 
 
 class Store(Protocol):
+    location: str  # its file, or its URL without credentials
+
     def is_empty(self) -> bool: ...
 
     def clear(self) -> None:

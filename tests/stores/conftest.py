@@ -1,4 +1,4 @@
-"""Each contract suite runs against every back end listed here."""
+"""The contract suites run on the embedded back ends here, and tests/services runs them on the servers."""
 
 import pytest
 
@@ -6,8 +6,8 @@ from kgrec.settings import Settings
 from kgrec.stores import Stores
 
 
-@pytest.fixture(params=["embedded"])
-def settings(request):
+@pytest.fixture
+def settings():
     return Settings()
 
 

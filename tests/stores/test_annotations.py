@@ -74,3 +74,12 @@ def test_erase(store):
     store.erase("a")
     assert found(store, "board") == store.documents()["item"].to_list() == ["b"]
     assert store.annotations().equals(annotations(("b", "x")))
+
+
+def test_clear(store):
+    store.put_documents(documents(("a", "board", "")))
+    store.replace(["a"], annotations(("a", "x" * 40_000)))
+    assert store.annotated_with(["x" * 40_000])["item"].to_list() == ["a"]
+    assert not store.is_empty()
+    store.clear()
+    assert (store.is_empty(), store.count(), found(store, "board")) == (True, 0, [])

@@ -1,15 +1,17 @@
 """The graph store's contract."""
 
+import random
+
 import polars as pl
 import pytest
 
 from kgrec.stores.frames import STATEMENTS
-from kgrec_ontology.iris import STRING, XSD
+from kgrec_ontology.iris import STRING, TYPE, XSD
 
 
 @pytest.fixture
 def graph(stores):
-    return stores.graph
+    return stores.store("graph")
 
 
 def statement(subject, object, source="s", datatype="", graph="", sentence=None, confidence=None, by="urn:x:p"):
@@ -69,3 +71,41 @@ def test_erase(graph):
     graph.replace(["s", "a"], frame(kept, *others))
     graph.erase("urn:x:a", ["a"])
     assert graph.statements().rows() == [kept]
+
+
+def test_clear(graph):
+    graph.replace(["s"], frame(statement("urn:x:a", "urn:x:b")))
+    assert not graph.is_empty()
+    graph.clear()
+    assert graph.is_empty()
+    assert graph.statements(["s"]).is_empty()
+
+
+def test_random_changes_agree_with_a_set(graph, monkeypatch):
+    monkeypatch.setattr("kgrec.stores.embedded.graph.BLOCK", 6)
+    chance, expected = random.Random(0), set()
+    nodes, sources = [f"urn:x:{name}" for name in "abcdef"], ["s", "#", "", "é\n" * 300]
+
+    def made_up(source):
+        subject, object = chance.choices(nodes, k=2)
+        datatype, by = chance.choice(["", "", STRING]), chance.choice([TYPE, "urn:x:p", "urn:y:p"])
+        return statement(subject, object, source, datatype, confidence=chance.choice([None, 0.5]), by=by)
+
+    for step in range(40):
+        chosen, node = chance.sample(sources, chance.randint(0, 2)), chance.choice(nodes)
+        expected = {row for row in expected if row[5] not in chosen}
+        if step % 4 == 3:
+            graph.erase(node, chosen)
+            expected = {row for row in expected if row[0] != node and row[2:4] != (node, "")}
+        else:
+            rows = [made_up(source) for source in chosen for _ in range(chance.randint(0, 12))]
+            graph.replace(chosen, frame(*rows))
+            expected |= set(rows)
+        assert sorted(graph.statements().rows(), key=str) == sorted(expected, key=str)
+        assert set(graph.statements(["s"]).rows()) == {row for row in expected if row[5] == "s"}
+        assert set(graph.about(nodes[:1]).rows()) == {
+            r for r in expected if r[0] == nodes[0] or r[2:4] == (nodes[0], "")
+        }
+    assert graph.count() == len({row[:5] for row in expected})
+    graph.replace(sources, frame())
+    assert graph.is_empty()

@@ -6,7 +6,7 @@ import time
 import polars as pl
 import pytest
 
-from kgrec.stores.protocols import Event, Kind
+from kgrec.stores.protocols import Change, Event, Kind
 from kgrec_ingest.frames import EVENTS
 
 AWKWARD = ["007", "7", "NA", "null", "9007199254740993", "a/b c+d", "$x.y", "é'\"`", "x" * 3000]
@@ -138,3 +138,24 @@ def test_a_lock_excludes_other_holders(reopen):
     for thread in threads:
         thread.join()
     assert reopen().records.get(Kind.STATE) == {"n": 15}
+
+
+def test_a_restored_log_goes_on_from_its_own_numbers(records):
+    records.put(Kind.USER, {"a": 1})
+    log = [Change(40, Kind.HISTORY, ["u"]), Change(41, Kind.GROUP, [])]
+    records.restore_log(log)
+    records.put(Kind.USER, {"b": 1})
+    assert records.changes(0) == [*log, Change(42, Kind.USER, ["b"])]
+
+
+def test_clear_keeps_only_the_state(records, tmp_path):
+    (tmp_path / "files").mkdir()
+    records.put(Kind.USER, {"a": 1})
+    records.put(Kind.STATE, {"s": 1})
+    records.add_events(events(("u", "i", "", None, None)))
+    records.publish("one", tmp_path / "files", 0)
+    records.clear()
+    assert (records.get(Kind.STATE), records.changes(0), records.snapshot()) == ({"s": 1}, [], None)
+    assert not records.is_empty()
+    records.delete(Kind.STATE, ["s"])
+    assert records.is_empty()

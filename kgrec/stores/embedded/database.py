@@ -27,6 +27,7 @@ class Database:
 
     def __init__(self, url: str, folder: Path) -> None:
         self.path = folder / url.partition(":")[2]
+        self.location = str(self.path.resolve())
         self._local = threading.local()
 
     def close(self) -> None:

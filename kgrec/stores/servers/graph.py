@@ -141,7 +141,9 @@ def _statements(nodes: Iterable[Any]) -> pl.DataFrame:
     for iri, literals, edges in nodes:
         literal_rows += [(iri, *literal) for literal in json.decode(literals or "[]")]
         edge_rows += [(iri, *edge) for edge in edges]
-    literal_frame = _exploded(literal_rows, ["predicate", "object", "datatype", "graph", "sentence", "confidence", "source"])
+    literal_frame = _exploded(
+        literal_rows, ["predicate", "object", "datatype", "graph", "sentence", "confidence", "source"]
+    )
     edge_frame = _exploded(edge_rows, ["predicate", "graph", "source", "sentence", "confidence", "object"])
     edge_frame = edge_frame.with_columns(pl.col("graph").fill_null(""), datatype=pl.lit(""))
     return pl.concat([literal_frame.select(STATEMENTS.names()), edge_frame.select(STATEMENTS.names())])

@@ -119,12 +119,7 @@ class MongoRecords(Mongo):
             self._snapshots.keep_only(id)
 
     def snapshot(self) -> Path | None:
-        while id := self._log.snapshot():
-            if folder := self._snapshots.local(id):
-                return folder
-            if self._log.snapshot() == id:  # otherwise a newer one replaced it while it was fetched
-                raise self.error(f"has lost part of the snapshot {id}: run `kgrec train` again")
-        return None
+        return self._snapshots.local(self._log.snapshot)
 
     def is_empty(self) -> bool:
         return self.run(lambda db: not any(db[name].find_one() for name in _data_collections(db)))

@@ -34,7 +34,7 @@ class Server(ABC):
     ERRORS: tuple[type[Exception], ...]  # the driver's
 
     def __init__(self, address: Address, folder: Path, retry_seconds: float) -> None:
-        self.address, self._retry_seconds = address, retry_seconds
+        self.address, self.location, self._retry_seconds = address, str(address), retry_seconds
         self._clients: dict[int, Any] = {}  # by process: a client does not survive a fork
         self._opening = threading.Lock()
         self._prepared = False

@@ -1,12 +1,15 @@
 """Snapshots in GridFS, each as one zip file, and the local folder that they are mapped from."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from filelock import BaseFileLock, FileLock
 from gridfs import GridFSBucket
 from gridfs.errors import CorruptGridFile, NoFile
 from pymongo.database import Database
@@ -38,29 +41,32 @@ class Snapshots:
         with self._cache_lock():
             self._prune(id)
 
-    def local(self, id: str) -> Path | None:
-        """None if the server no longer has the whole of it."""
+    def local(self, published: Callable[[], str | None]) -> Path | None:
+        """The folder of the snapshot that `published` names, fetched if need be. Older ones are deleted."""
+        with self._cache_lock():
+            id = published()
+            while id and not self._folder(id).exists() and not self._mongo.run(partial(self._fetch, id)):
+                id, lost = published(), id
+                if id == lost:  # otherwise a newer one replaced it while it was fetched
+                    raise self._mongo.error(f"has lost part of the snapshot {id}: run `kgrec train` again")
+            self._prune(id)
+        return self._folder(id) if id else None
+
+    def _folder(self, id: str) -> Path:
         if Path(id).name != id or id.startswith("."):
             raise self._mongo.error(f"names a snapshot that kgrec did not publish: {id!r}")
-        folder, draft = self._cache / id, self._cache / ".download"
+        return self._cache / id
 
-        def fetch(db: Database[Any]) -> bool:
-            shutil.rmtree(draft, ignore_errors=True)
-            with suppress(NoFile, CorruptGridFile, BadZipFile), TemporaryFile() as file:
-                GridFSBucket(db, BUCKET).download_to_stream(id, file)
-                ZipFile(file).extractall(draft)
-                draft.rename(folder)
-            return folder.exists()
+    def _fetch(self, id: str, db: Database[Any]) -> bool:
+        draft = self._cache / ".download"
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(NoFile, CorruptGridFile, BadZipFile), TemporaryFile() as file:
+            GridFSBucket(db, BUCKET).download_to_stream(id, file)
+            ZipFile(file).extractall(draft)
+            draft.rename(self._folder(id))
+        return self._folder(id).exists()
 
-        with self._cache_lock():
-            if not folder.exists() and not self._mongo.run(fetch):
-                return None
-            self._prune(id)
-        return folder
-
-    def _cache_lock(self) -> Any:
-        from filelock import FileLock
-
+    def _cache_lock(self) -> BaseFileLock:
         self._cache.mkdir(parents=True, exist_ok=True)
         return FileLock(self._cache.with_suffix(".lock"))
 

@@ -1,0 +1,3 @@
+"""The graph store's contract, on Neo4j."""
+
+from tests.stores.test_graph import *  # noqa: F403
