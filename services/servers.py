@@ -50,6 +50,8 @@ class Redis(Server):
 class Neo4j(Server):
     """The second port serves the Browser."""
 
+    JVM = SMALL_JVM
+
     def url(self, workspace: str) -> str:
         return f"neo4j://{HOST}:{self.port}/{workspace}"
 
@@ -74,7 +76,7 @@ class Neo4j(Server):
         }
         (self.folder / "neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         opened = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")]
-        java = [shutil.which("java") or "java", "-Xms256m", "-Xmx768m", *SMALL_JVM, *opened, "-cp", f"{JARS}/*"]
+        java = [shutil.which("java") or "java", "-Xms256m", "-Xmx768m", *self.JVM, *opened, "-cp", f"{JARS}/*"]
         folders = [f"--home-dir={self.folder}", f"--config-dir={self.folder}"]
         return [*java, "org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode"], {}
 

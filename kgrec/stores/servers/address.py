@@ -10,7 +10,7 @@ from kgrec.errors import WorkspaceError
 
 # All before the last "@" is the credentials, so a password that was not escaped is still kept out of messages.
 URL = re.compile(
-    r"""(?P<scheme>[a-z+]+)://
+    r"""(?P<scheme>[a-z0-9+]+)://
     (?: (?P<user>[^:]*) (?::(?P<password>.*))? @ )?
     (?P<host> (?: (?:[\w.-]++ | \[[\w:.]+\]) (?::\d++)? (?:,|(?=/)) )+ )
     / (?P<workspace> [a-z0-9][a-z0-9_-]{0,59} )

@@ -62,6 +62,7 @@ class SearchAnnotations(Server):
         return found.unique().sort("entity", "item")
 
     def search(self, words: str, limit: int) -> list[tuple[str, float]]:
+        words = words.replace(":", " ")  # the standard tokeniser would keep "a:b" as one word
         query = {"multi_match": {"query": words, "fields": ["title^2", "text"], "type": "most_fields"}}
         request = {"query": query, "sort": ["_score", "key"], "_source": ["item"], "size": min(limit, PAGE)}
         return [(hit["_source"]["item"], hit["sort"][0]) for hit in islice(self._hits(self._documents, request), limit)]
