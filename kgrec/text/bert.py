@@ -84,9 +84,7 @@ def _steps(folder: Path) -> list[Step]:
         elif kind == "Normalize":
             steps.append(_unit_rows)
         elif kind != "Transformer":
-            raise InputError(
-                f"kgrec cannot run this model's {kind} module; choose another model", str(folder)
-            )
+            raise InputError(f"kgrec cannot run this model's {kind} module; choose another model", str(folder))
     return steps or [_POOLINGS["mean"]]
 
 
@@ -100,9 +98,7 @@ def _pooling(folder: Path) -> Step:
     ]
     modes = [modes] if isinstance(modes, str) else modes
     if not modes or not set(modes) <= set(_POOLINGS):
-        raise InputError(
-            f"the pooling mode must be one of {', '.join(_POOLINGS)}", str(folder / "config.json")
-        )
+        raise InputError(f"the pooling mode must be one of {', '.join(_POOLINGS)}", str(folder / "config.json"))
     return lambda tokens: np.hstack([_POOLINGS[mode](tokens) for mode in modes])
 
 

@@ -45,9 +45,7 @@ def _snapshot(model: str, files: list[str], offline: bool = False) -> Path:
     from huggingface_hub import snapshot_download
 
     return Path(
-        snapshot_download(
-            model, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES, local_files_only=offline
-        )
+        snapshot_download(model, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES, local_files_only=offline)
     )
 
 

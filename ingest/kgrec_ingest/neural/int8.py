@@ -104,9 +104,7 @@ class _Graph:
         if classify:
             weight, bias = self._pair("classifier")
             x = self._op("Add", self._op("MatMul", x, weight.T), bias)
-        inputs, outputs = (
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, None)] for n in ("embedded", x)
-        )
+        inputs, outputs = ([helper.make_tensor_value_info(n, TensorProto.FLOAT, None)] for n in ("embedded", x))
         graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()

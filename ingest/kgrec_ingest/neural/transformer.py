@@ -38,15 +38,11 @@ class Transformer:
             else:
                 self._network, self._threads = _TorchNetwork(self.folder, classify, gpu), 1
         except Exception as error:  # tokenizers and safetensors raise plain Exceptions
-            raise InputError(
-                f"this model cannot be loaded: {type(error).__name__}: {error}", model
-            ) from error
+            raise InputError(f"this model cannot be loaded: {type(error).__name__}: {error}", model) from error
         probe = self.tokeniser.encode("a")
         self._opening = probe.ids[: probe.sequence_ids.index(0)]
         self._closing = probe.ids[len(self._opening) + probe.sequence_ids.count(0) :]
-        self.body = slice(
-            len(self._opening), -len(self._closing) or None
-        )  # an output less its special tokens
+        self.body = slice(len(self._opening), -len(self._closing) or None)  # an output less its special tokens
 
     def capacity(self, max_length: int | None = None) -> int:
         """The most tokens of text in one sequence: `max_length` or the model's limit, less special tokens."""
@@ -82,9 +78,7 @@ class _TorchNetwork:
         self.batch_tokens = 16384 if gpu else 1024
         loader = AutoModelForTokenClassification if classify else AutoModel
         with _quiet_transformers():
-            model = loader.from_pretrained(
-                folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-            )
+            model = loader.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
         self._model = model.to("cuda" if gpu else "cpu").eval()
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
