@@ -65,6 +65,14 @@ class Rows:
         return cls.of(np.diff(matrix.indptr), matrix.indices, matrix.data, matrix.shape[1])
 
     @classmethod
+    def top_of_dense(cls, matrix: ndarray, n: int) -> Rows:
+        """Each row's n greatest positive cells, and any that tie with the last, by column."""
+        width = matrix.shape[1]
+        least = np.partition(matrix, width - n, axis=1)[:, width - n, None] if n < width else 0
+        rows, columns = np.divmod(np.flatnonzero(matrix >= np.maximum(least, 1e-20)), max(width, 1))
+        return cls.of(np.bincount(rows, minlength=len(matrix)), columns, matrix[rows, columns], width)
+
+    @classmethod
     def stacked(cls, parts: Sequence[Rows]) -> Rows:
         """One under the other."""
         lengths, columns, values = zip(*((p.lengths, p.columns, p.values) for p in parts), strict=True)
@@ -78,6 +86,18 @@ class Rows:
         picks = np.arange(height * len(parts)).reshape(len(parts), height).T.ravel()
         adder = cls.of(np.full(height, len(parts)), picks, np.ones(len(picks)), len(picks))
         return adder.times(cls.stacked(parts), n)
+
+    @classmethod
+    def union(cls, parts: Sequence[Rows]) -> Rows:
+        """The cells that any of them has, by column, with the value 1."""
+        height, width = len(parts[0]), max(1, *(part.width for part in parts))
+        keys = np.concatenate([part.columns for part in parts]).astype(np.int64)
+        if height > 1:
+            keys += np.concatenate([part.rows for part in parts]) * width
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        starts = keys.searchsorted(np.arange(height + 1) * width)
+        return cls(starts, (keys % width).astype(np.int32), np.ones(len(keys), np.float32), width)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -202,6 +222,14 @@ class Rows:
         sums, _ = kernels.scratch(max(self.width, other.width))
         kernels.cells_of_dots(*self.parts, *other.parts, cells.starts, cells.columns, sums, values)
         return values
+
+    def dense_times(self, matrix: ndarray) -> ndarray:
+        """`self @ matrix`."""
+        known = self.where(self.columns < len(matrix))
+        product = np.empty((len(self), matrix.shape[1]), np.float32)
+        for row, span in enumerate(map(known.span, range(len(self)))):
+            product[row] = known.values[span] @ matrix.take(known.columns[span], axis=0)
+        return product
 
     def dense_dots(self, left: ndarray, right: ndarray) -> ndarray:
         """The values of `left @ right.T` at this matrix's cells."""

@@ -11,23 +11,10 @@ from numpy import ndarray
 
 from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings
+from kgrec.data.likeness import Embeddings, Features
 from kgrec.data.profiles import BROADER, MENTIONS, EntityProfile, ItemProfile, Profiles, Tie
 from kgrec.text.tfidf import TermWeights
 from kgrec.text.words import folded
-
-POSTINGS = 400  # items kept for each term or entity, so that a hub costs no more than any other
-
-
-@dataclass
-class Features:
-    """Each row's features, and each feature's strongest rows."""
-
-    rows: Rows
-    postings: Rows
-
-    @classmethod
-    def of(cls, rows: Rows) -> Features:
-        return cls(rows, rows.transposed().top(POSTINGS))
 
 
 class Edge(NamedTuple):
@@ -94,11 +81,13 @@ class Catalogue:
     items: IdMap
     titles: Strings
     text: Features  # items x terms, at length 1
+    alike_in_text: Rows  # items x items: the nearest few, by the square of the cosine
     annotations: Edges  # items x entities: the similarity
     about: Features  # the same cells, for retrieval
     links: Edges  # items x items
     neighbours: Features  # items x (items, then entities): an item's place in the graph, at length 1
-    embeddings: ndarray  # no columns until a model needs them
+    walks: Rows  # items x items: the nearest few by those neighbours, where hubs count for little
+    embeddings: Embeddings  # no columns until a model needs them
     facets: Tags  # of items: `facet(column, value)`, and `facet(column)`
     audiences: Tags  # of items: groups
     entities: IdMap  # and relations
@@ -112,18 +101,7 @@ class Catalogue:
     def empty(cls, weights: TermWeights) -> Catalogue:
         ids, strings, rows = IdMap.of(), Strings.of([]), Rows.empty(0)
         features, edges, tags = Features(rows, rows), Edges(rows, np.empty(0, np.int32)), Tags(ids, rows)
-        items = (
-            ids,
-            strings,
-            features,
-            edges,
-            features,
-            edges,
-            features,
-            np.empty((0, 0), np.float32),
-            tags,
-            tags,
-        )
+        items = (ids, strings, features, rows, edges, features, edges, features, rows, Embeddings.empty(), tags, tags)
         return cls(weights, *items, ids, strings, tags, features, edges, rows)
 
     def __len__(self) -> int:
@@ -167,20 +145,25 @@ class Catalogue:
     def _with_items(self, profiles: list[ItemProfile]) -> Catalogue:
         items = _grown(self.items, [item.id for item in profiles])
         rows, height, entities = items.lookup(item.id for item in profiles), len(items), self.entities
-        text = self.weights.vectors([item.terms for item in profiles])
+        vectors = self.weights.vectors([item.terms for item in profiles])
+        text = Features.of(self.text.rows.with_rows(rows, vectors, height))
+        alike = text.nearest(self.alike_in_text.with_values(np.sqrt(self.alike_in_text.values)), rows, 50)
         annotations = self.annotations.with_rows(rows, height, [p.annotations for p in profiles], entities, entities)
         links = self.links.with_rows(rows, height, [item.links for item in profiles], items, entities)
+        neighbours = Features.of(_neighbours(links.rows, annotations, entities))
         facets = [[facet(*part) for pair in item.facets for part in (pair, pair[:1])] for item in profiles]
         return replace(
             self,
             items=items,
             titles=_set(self.titles, rows, [item.title for item in profiles], height),
-            text=Features.of(self.text.rows.with_rows(rows, text, height)),
+            text=text,
+            alike_in_text=alike.with_values(alike.values**2),
             annotations=annotations,
             about=Features.of(annotations.rows),
             links=links,
-            neighbours=Features.of(_neighbours(links.rows, annotations, entities)),
-            embeddings=_with_embeddings(self.embeddings, rows, height, profiles),
+            neighbours=neighbours,
+            walks=neighbours.nearest(self.walks, rows, 80, hub_damping=0.7),
+            embeddings=self.embeddings.with_rows(rows, height, [item.embedding for item in profiles]),
             facets=self.facets.with_rows(rows, height, facets),
             audiences=self.audiences.with_rows(rows, height, [item.audience for item in profiles]),
         )
@@ -197,15 +180,6 @@ def _grown(ids: IdMap, more: list[str]) -> IdMap:
 def _set(strings: Strings, rows: ndarray, values: list[str], height: int) -> Strings:
     updated = strings.updated(dict(zip(rows.tolist(), values, strict=True)))
     return updated.packed(height) if len(rows) == height else updated
-
-
-def _with_embeddings(stored: ndarray, rows: ndarray, height: int, profiles: list[ItemProfile]) -> ndarray:
-    size = stored.shape[1] or max((len(item.embedding) // 4 for item in profiles), default=0)
-    embeddings = np.zeros((height, size), np.float32)
-    embeddings[: len(stored), : stored.shape[1]] = stored
-    for row, item in zip(rows, profiles, strict=True):
-        embeddings[row] = np.frombuffer(item.embedding, np.float32) if len(item.embedding) == 4 * size else 0
-    return embeddings
 
 
 def _widening(links: Edges, broader: int) -> Rows:

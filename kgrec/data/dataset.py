@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -26,15 +27,27 @@ class Dataset:
     members: Rows  # users x users: a group's row holds its members
     present: ndarray | None = field(default=None)  # false for a user forgotten since training
 
-    @property
+    @cached_property
     def has_times(self) -> bool:
-        return bool(len(self.histories.times)) and np.isfinite(self.histories.times).mean() > 0.5
+        """Whether most likings have a time, and the times tell some apart."""
+        times = self.histories.times[np.isfinite(self.histories.times)]
+        return bool(2 * len(times) > len(self.histories.times) and times.min() < times.max())
 
-    @property
+    @cached_property
+    def ages(self) -> ndarray:
+        """For each liking, the share of the likings that came later: a clock that suits any log's pace."""
+        times = self.histories.times
+        return 1 - np.sort(times).searchsorted(times, "right") / max(len(times), 1)
+
+    @cached_property
+    def personal(self) -> ndarray:
+        """For each liking, whether it is a person's and not a group's."""
+        return self.histories.liked.spread(self.members.lengths == 0)
+
+    @cached_property
     def liked(self) -> Rows:
         """People's likings. Groups' rows are empty, so that a joint choice does not count twice."""
-        liked = self.histories.liked
-        return liked.where(liked.spread(self.members.lengths == 0))
+        return self.histories.liked.where(self.personal)
 
     def keywords_of(self, users: Sequence[int] | ndarray) -> list[list[str]]:
         return [self.keywords[user].splitlines() if user >= 0 else [] for user in users]

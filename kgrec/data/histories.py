@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -129,6 +129,10 @@ class Histories:
         lengths, cells = self.liked.cells_of(users)
         liked = Rows.of(lengths, self.liked.columns[cells], self.liked.values[cells], self.liked.width)
         return Histories(liked, self.times[cells], self.actions[cells], self.seen.take(users))
+
+    def without(self, hidden: ndarray) -> Histories:
+        """As if these likings had not happened."""
+        return replace(self.where(~hidden), seen=self.seen.where(self.liked.where(hidden).at(self.seen) == 0))
 
     def where(self, keep: ndarray) -> Histories:
         """Only some of the likings; the others stay seen."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.lazy import lazy
 from kgrec.arrays.rows import Rows
 from kgrec.data.dataset import Dataset
 from kgrec.data.histories import Histories
@@ -61,6 +61,7 @@ class Queries:
         histories = replace(self.histories, liked=self.liked.with_values(self.liked.values * weights))
         return replace(self, histories=histories.where(weights > 0))
 
+    @lazy
     def parts(self) -> Queries:
         """A single query as one query for each liking and then each keyword, to see what each brings."""
         likings, keywords = len(self.liked.columns), self.keywords[0]
@@ -71,17 +72,22 @@ class Queries:
         alone: list[list[str]] = [[]] * likings + [[keyword] for keyword in keywords]
         return Queries(self.data, np.full(count, -1), histories, alone, nothing)
 
-    @cached_property
+    @lazy
     def interests(self) -> Rows:
         """Users x terms: the stated keywords, plus the terms of the items that they liked."""
         learned = self.liked.times(self.data.catalogue.text.rows, INTEREST_TERMS)
         return self._with_stated(learned, 0, INTEREST_TERMS)
 
-    @cached_property
+    @lazy
     def follows(self) -> Rows:
         """Users x entities: those that their keywords name, plus the annotations of what they liked."""
         learned = self.liked.times(self.data.catalogue.about.rows, FOLLOWED_ENTITIES)
         return self._with_stated(learned, 1, FOLLOWED_ENTITIES)
+
+    @lazy
+    def meaning(self) -> ndarray:
+        """The sum of the embeddings of what they liked."""
+        return self.liked.dense_times(self.data.catalogue.embeddings.vectors)
 
     def _with_stated(self, learned: Rows, space: int, n: int) -> Rows:
         if not any(self.keywords):

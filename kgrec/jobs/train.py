@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kgrec.arrays.parallel import single_threaded_blas
 from kgrec.errors import WorkspaceError
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
@@ -25,10 +26,12 @@ class TrainReport:
     items: int
     events: int
     seconds: float
+    details: str  # what the default model settled on
 
     def __str__(self) -> str:
         counts = f"{self.events} events, {self.users} users and groups, and {self.items} items"
-        return f"trained {', '.join(self.models)} on {counts} in {self.seconds:.1f} s; the default is {self.default}"
+        default = f"{self.default}, {self.details}" if self.details else self.default
+        return f"trained on {counts} in {self.seconds:.1f} s\nthe default model is {default}"
 
 
 def train(context: Context, models: Sequence[str]) -> TrainReport:
@@ -42,12 +45,20 @@ def train(context: Context, models: Sequence[str]) -> TrainReport:
         loaded = load_dataset(context, with_embeddings)
         data, training = loaded.data, Training(loaded.data, context.settings, requested)
         for name in (*requested, *ALWAYS):
-            with context.progress(f"Training {name}", None):
+            with context.progress(f"Training {name}", None), single_threaded_blas():
                 training.model(name)
         default = DEFAULT if DEFAULT in requested else requested[0]
-        encoder = context.settings.encoder if data.catalogue.embeddings.size else NO_ENCODER
+        encoder = context.settings.encoder if data.catalogue.embeddings.vectors.size else NO_ENCODER
         id = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
         Snapshot(id, data, training.fitted, default, loaded.covers, encoder).save(Path(folder))
         records.publish(id, Path(folder), loaded.covers)
     seconds = time.perf_counter() - started
-    return TrainReport(sorted(training.fitted), default, len(data.users), len(data.catalogue), len(loaded.log), seconds)
+    return TrainReport(
+        sorted(training.fitted),
+        default,
+        len(data.users),
+        len(data.catalogue),
+        len(loaded.log),
+        seconds,
+        training.fitted[default].describe(),
+    )

@@ -10,17 +10,35 @@ from kgrec.errors import NotFoundError
 if TYPE_CHECKING:
     from kgrec.models.base import Model
 
-DEFAULT = "intersection"
+DEFAULT = "fused"
 FALLBACK = "popular"
 ALWAYS = (FALLBACK, "intersection")  # cheap, so every snapshot has them and the models that they rest on
 
 MODELS = {
+    "fused": "fused.model:Fused",
     "popular": "popular:Popular",
+    "trending": "popular:Trending",
     "interest-graph": "interest_graph:InterestGraph",
     "annotation": "annotation:Annotation",
     "consensus": "consensus:Consensus",
     "intersection": "intersection:Intersection",
+    "item-graph": "item_graph:ItemGraph",
+    "item-graph-lately": "item_graph:ItemGraphLately",
+    "ease": "ease:Ease",
+    "bpr": "bpr:Bpr",
+    "next-item": "transitions:NextItem",
+    "previous-item": "transitions:PreviousItem",
+    "two-step": "two_step:TwoStep",
+    "usage-bert": "two_step:UsageBert",
+    "tfidf": "content:Tfidf",
+    "text-neighbours": "content:TextNeighbours",
+    "graph-neighbours": "content:GraphNeighbours",
+    "graph-walk": "content:GraphWalk",
+    "bert": "bert:Bert",
+    "bert-nearest": "bert:BertNearest",
+    "bert-taste": "bert:BertTaste",
 }
+NOT_SOURCES = ("fused", "intersection")  # these combine other models themselves
 
 
 def model_class(name: str) -> type[Model]:

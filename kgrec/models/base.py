@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple, Self
+from threading import Lock
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -31,6 +33,7 @@ class Basis(Enum):
     GROUPS = auto()
     POPULARITY = auto()
     TREND = auto()
+    PATTERN = auto()  # no one source raised the score
 
 
 # The bases that lead back to one liking or keyword of the asker's.
@@ -49,11 +52,14 @@ class Training:
     data: Dataset
     settings: Settings
     requested: tuple[str, ...] = ()  # the models that the user named
+    chosen: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that validation picked
     fitted: dict[str, Model] = field(default_factory=dict)
+    _locks: dict[str, Lock] = field(default_factory=dict, init=False)
 
     def model(self, name: str) -> Model:
-        if name not in self.fitted:
-            self.fitted[name] = model_class(name).fit(self)
+        with self._locks.setdefault(name, Lock()):
+            if name not in self.fitted:
+                self.fitted[name] = model_class(name).fit(self, **self.chosen.get(name, {}))
         return self.fitted[name]
 
 
@@ -65,10 +71,16 @@ class Model(ABC):
 
     basis: ClassVar[Basis]
     uses_embeddings: ClassVar[bool] = False
+    cost: ClassVar[float] = 15  # rough microseconds a query; fixed, so that the same data gives the same model
+    choices: ClassVar[tuple[Mapping[str, Any], ...]] = ()  # keywords for `fit`, among which validation picks
 
     @classmethod
     def fit(cls, training: Training) -> Self:
         return cls()
+
+    def describe(self) -> str:
+        """What training settled on, if that is worth telling."""
+        return ""
 
     @abstractmethod
     def score(self, queries: Queries) -> Scores: ...
@@ -82,12 +94,14 @@ class Model(ABC):
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         """Why each item scored as it did, the main cause first, for the one `query` in that `row` of `scores`."""
-        parts = query.parts()
-        if not len(parts) or self.basis not in TRACEABLE:
-            return [[Cause(self.basis)] for _ in items]
-        cells = for_each(len(parts), items, len(query.data.catalogue))
-        brought = self.score(parts).at(cells).reshape(len(parts), len(items))
-        return [[Cause(self.basis, part)] for part in brought.argmax(axis=0).tolist()]
+        if self.basis not in TRACEABLE or not len(query.parts):
+            return [[Cause(self.basis if self.basis not in TRACEABLE else Basis.PATTERN)] for _ in items]
+        return [[Cause(self.basis, part)] for part in self.brought(query, items).argmax(axis=0).tolist()]
+
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
+        """Parts x items: the score that each liking and keyword of one query would give alone."""
+        cells = for_each(len(query.parts), items, len(query.data.catalogue))
+        return self.score(query.parts).at(cells).reshape(len(cells), len(items))
 
     def group_causes(self, group: Groups, aggregation: Aggregation, items: ndarray) -> list[list[Cause]]:
         """The same for one group. Only its own history is traced: its members' would expose them."""

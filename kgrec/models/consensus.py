@@ -7,7 +7,7 @@ import numpy as np
 
 from kgrec.arrays.parallel import in_parallel
 from kgrec.arrays.rows import Rows, blocks
-from kgrec.data.catalogue import Features
+from kgrec.data.likeness import Features
 from kgrec.data.queries import Groups, Queries
 from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import Basis, Model, Training
@@ -23,7 +23,7 @@ class Consensus(Model):
     interests: Features  # users x terms, at length 1
     follows: Rows  # users x entities
     weight: float
-    basis = Basis.NEIGHBOURS
+    basis, cost = Basis.NEIGHBOURS, 200
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -12,7 +12,7 @@ TOPIC_WEIGHT = 0.3  # of the widened topics' terms, beside the user's own
 
 @dataclass
 class InterestGraph(Model):
-    basis = Basis.GRAPH
+    basis, cost = Basis.GRAPH, 120
 
     def score(self, queries: Queries) -> Scores:
         catalogue = queries.data.catalogue

@@ -30,3 +30,16 @@ class Popular(Model):
 
     def score(self, queries: Queries) -> Scores:
         return Shared(queries, self.shares, self.order)
+
+
+@dataclass
+class Trending(Popular):
+    """`trending`: the same, with each liking halved for every hundredth of the log that came after it."""
+
+    basis = Basis.TREND
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        data = training.data
+        liked = data.histories.liked
+        return cls.counting(liked.columns, liked.values * 0.5 ** (data.ages / 0.01) * data.has_times)

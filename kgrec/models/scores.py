@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from kgrec.arrays.rows import Rows, blocks
-from kgrec.data.catalogue import Features
+from kgrec.data.likeness import Features
 from kgrec.data.queries import Queries
 
 FEW_ALLOWED = 2000  # a filter that leaves no more items than this has each of them scored

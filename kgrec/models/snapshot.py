@@ -9,18 +9,25 @@ from pathlib import Path
 from kgrec.arrays import files
 from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings
-from kgrec.data.catalogue import Catalogue, Edges, Features, Tags
+from kgrec.data.catalogue import Catalogue, Edges, Tags
 from kgrec.data.dataset import Dataset
 from kgrec.data.histories import Feedback, Histories
+from kgrec.data.likeness import Embeddings, Features
 from kgrec.errors import WorkspaceError
 from kgrec.models import MODELS, model_class
 from kgrec.models.base import Model
+from kgrec.models.fused.groups import GroupRanker, GroupSources
+from kgrec.models.fused.network import Network
+from kgrec.models.fused.panel import Panel
+from kgrec.models.fused.ranker import Ranker
+from kgrec.models.fused.signals import Signal
 from kgrec.stores.protocols import RecordStore
 from kgrec.text.tfidf import TermWeights
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-PARTS = (Rows, IdMap, Strings, Catalogue, Edges, Features, Tags, Dataset, Feedback, Histories, TermWeights)
+PARTS = (Rows, IdMap, Strings, Catalogue, Edges, Features, Tags, Dataset, Feedback, Histories, TermWeights, Embeddings)
+FUSED_PARTS = (Panel, Signal, Ranker, Network, GroupRanker, GroupSources)
 
 
 @dataclass
@@ -58,7 +65,7 @@ class Snapshot:
 
 
 def _find_class(name: str) -> type:
-    for part in (Snapshot, *PARTS):
+    for part in (Snapshot, *PARTS, *FUSED_PARTS):
         if part.__name__ == name:
             return part
     return model_class(next((model for model, path in MODELS.items() if path.endswith(f":{name}")), name))

@@ -31,6 +31,7 @@ GENERAL = {
     Basis.MEMBERS: "It scores well across the group's members",
     Basis.GROUPS: "It suits groups like this one",
     Basis.POPULARITY: "It is popular",
+    Basis.PATTERN: "Items like it are often chosen, though nothing in particular leads to it",
     Basis.TREND: "It is popular lately",
 }
 

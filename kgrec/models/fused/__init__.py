@@ -1,0 +1,1 @@
+"""`fused`, the default model: many cheap sources propose and score candidates, and a learned ranker orders them."""

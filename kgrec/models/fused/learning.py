@@ -1,0 +1,110 @@
+"""Learning a ranker from validation lists, and dropping the signals that do not pay for their time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.rows import Rows
+from kgrec.data.metrics import hits, ndcg
+from kgrec.models.fused.network import LISTS_A_STEP, Examples, Network
+from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
+
+MIN_LISTS = 150  # with fewer, validation cannot tell one ranker from another
+EPOCHS = 7
+MAX_STEPS = 2500
+JUDGED_LISTS = 1200
+PRICE = 8e-6  # the share of the loss that a microsecond a query has to save
+DOUBT = 1.0  # standard errors by which a simpler ranker has to beat the network
+
+
+@dataclass
+class Lessons:
+    """Candidates with at least one hidden liking among them; a cell's value is 1 if it is one."""
+
+    evidence: Evidence
+    sought: ndarray  # for each list, how many likings were hidden
+    askers: ndarray
+
+    @classmethod
+    def of(cls, evidence: Evidence, targets: Rows, askers: ndarray) -> "Lessons":
+        evidence.cells = evidence.cells.with_values(targets.at(evidence.cells) > 0)
+        return cls(evidence, targets.lengths, askers).answerable()
+
+    @classmethod
+    def stacked(cls, parts: list["Lessons"]) -> "Lessons":
+        sought, askers = (np.concatenate([getattr(part, name) for part in parts]) for name in ("sought", "askers"))
+        return cls(Evidence.stacked([part.evidence for part in parts]), sought, askers)
+
+    def take(self, lists: ndarray) -> "Lessons":
+        return Lessons(self.evidence.take(lists), self.sought[lists], self.askers[lists])
+
+    def answerable(self) -> "Lessons":
+        return self.take(np.flatnonzero(self.evidence.cells.reduce(np.add)))
+
+    def quality(self, ranker: Ranker) -> ndarray:
+        cells = self.evidence.cells
+        return ndcg(hits(as_scores(cells, ranker.logits(self.evidence)).top(10), cells, 10), self.sought)
+
+
+def learn(lessons: Lessons, blend: ndarray, costs: ndarray, rng: np.random.Generator) -> tuple[Ranker, ndarray, str]:
+    """The ranker, the signals that it uses, and its kind. A signal whose cost is 0 is never dropped."""
+    evidence = lessons.evidence
+    traits, blended = evidence.traits.shape[1], np.flatnonzero(blend)
+    if len(lessons.askers) < MIN_LISTS or len(np.unique(lessons.askers)) < MIN_LISTS // 5:
+        return Ranker.blend(blend[blended], traits), blended, "blend"
+
+    sizes = np.array([np.median(s[s > 0]) / 2 if (s > 0).any() else 1 for s in evidence.scores[::5].T], np.float32)
+    features = Ranker(sizes, Network.linear(blend)).features(evidence)
+    centre, spread = features[::5].mean(axis=0), features[::5].std(axis=0) + 1e-3
+    centre[-1], spread[-1] = 0, 1
+    features -= centre
+    features /= spread
+    cells = evidence.cells
+    examples = Examples(cells.with_values(cells.values * cells.spread(lessons.sought**-0.5)), features)
+
+    # Split by asker, since one asker's lists are much alike.
+    lots = rng.random(lessons.askers.max() + 1)[lessons.askers]
+    is_judged = lots <= np.quantile(lots, min(0.25, JUDGED_LISTS / len(lots)))
+    judged, taught = np.flatnonzero(is_judged), np.flatnonzero(~is_judged)
+    steps = int(np.clip(EPOCHS * len(lots) / LISTS_A_STEP, 100, MAX_STEPS))
+    network = Network.initial(features.shape[1], rng).trained(examples, taught, steps * 2 // 3, rng)
+    network, signals, columns = _pruned(network, examples.take(judged), costs)
+
+    def ranker(network: Network) -> Ranker:
+        return Ranker(sizes[signals], network.for_unscaled(centre[columns], spread[columns]))
+
+    test = lessons.take(judged)
+    learned = Lessons(test.evidence.of_signals(signals), test.sought, test.askers).quality(ranker(network))
+    rivals = [blend, *np.eye(len(blend)) * blend.sum()]
+    margins = [test.quality(Ranker.blend(weights, traits)) - learned for weights in rivals]
+    best = int(np.argmax([margin.mean() for margin in margins]))
+    if margins[best].mean() > DOUBT * margins[best].std() / len(judged) ** 0.5:
+        weights = rivals[best] + 0.02 * blend  # the others order what the best source knows nothing of
+        used = np.flatnonzero(weights)
+        return Ranker.blend(weights[used], traits), used, "best source" if best else "blend"
+    examples.features = features[:, columns]
+    return ranker(network.trained(examples, np.arange(len(lots)), steps * 2 // 3, rng)), signals, "network"
+
+
+def _pruned(network: Network, examples: Examples, costs: ndarray) -> tuple[Network, ndarray, ndarray]:
+    """Drop signals one by one. The others stand in for each, so that of two alike only one goes."""
+    count, features = len(costs), examples.features
+    gram = (features.T @ features).astype(float) + 1e-3 * len(features) * np.eye(features.shape[1])
+    in_use = np.ones(features.shape[1], bool)
+
+    def without(network: Network, signal: int) -> tuple[Network, float]:
+        own = np.array([signal, count + signal])
+        rest = np.setdiff1d(np.flatnonzero(in_use), own)
+        substitution = np.diag(np.isin(np.arange(len(gram)), rest).astype(float))
+        substitution[np.ix_(rest, own)] = np.linalg.solve(gram[np.ix_(rest, rest)], gram[np.ix_(rest, own)])
+        reduced = network.after(substitution)
+        return reduced, float(reduced.loss(examples).mean())
+
+    loss = float(network.loss(examples).mean())
+    optional = np.flatnonzero(costs).tolist()
+    for signal in sorted(optional, key=lambda signal: (without(network, signal)[1] - loss) / costs[signal]):
+        reduced, reduced_loss = without(network, signal)
+        if reduced_loss - loss < PRICE * costs[signal] * loss:
+            network, loss, in_use[[signal, count + signal]] = reduced, reduced_loss, False
+    return network.after(np.eye(len(gram))[in_use]), np.flatnonzero(in_use[:count]), np.flatnonzero(in_use)

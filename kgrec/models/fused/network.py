@@ -1,0 +1,109 @@
+"""A small neural network, trained to put each list's hidden likings first.
+
+It is plain NumPy because serving must start quickly, and scores a list in a tenth of the time that boosted trees take.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.rows import Rows
+from kgrec.errors import WorkspaceError
+
+HIDDEN = (48, 24)
+LISTS_A_STEP = 32
+RATE = 0.004
+DECAY = 0.05
+
+
+@dataclass
+class Examples:
+    """Lists of candidates. A cell's value is the share of its list's attention that it should get."""
+
+    targets: Rows
+    features: ndarray  # cells x features
+
+    def take(self, lists: ndarray) -> Examples:
+        return Examples(self.targets.take(lists), self.features[self.targets.cells_of(lists)[1]])
+
+
+@dataclass
+class Network:
+    """Rectified layers, and beside them a linear term. Features come with a last column of ones."""
+
+    layers: list[ndarray]
+    direct: ndarray
+
+    @classmethod
+    def initial(cls, features: int, rng: np.random.Generator) -> Network:
+        sizes = [features, *HIDDEN]
+        layers = [
+            rng.standard_normal(shape, np.float32) * shape[0] ** -0.5 for shape in zip(sizes, sizes[1:], strict=False)
+        ]
+        return cls([*layers, np.zeros(HIDDEN[-1], np.float32)], np.zeros(features, np.float32))
+
+    @classmethod
+    def linear(cls, weights: ndarray) -> Network:
+        return cls([np.zeros_like(weights)], weights)
+
+    def after(self, mapping: ndarray) -> Network:
+        """The network that gives for `features` what this one gives for `features @ mapping`."""
+        first, direct = ((mapping @ array).astype(np.float32) for array in (self.layers[0], self.direct))
+        return Network([first, *self.layers[1:]], direct)
+
+    def for_unscaled(self, centre: ndarray, spread: ndarray) -> Network:
+        mapping = np.diag(1 / spread)
+        mapping[-1] -= centre / spread
+        return self.after(mapping)
+
+    def scores(self, features: ndarray) -> ndarray:
+        return self._activations(features)[-1] @ self.layers[-1] + features @ self.direct
+
+    def loss(self, examples: Examples) -> ndarray:
+        """Each list's cross-entropy."""
+        shares = softmax(examples.targets, self.scores(examples.features))
+        return -examples.targets.reduce(np.add, examples.targets.values * np.log(shares + 1e-12))
+
+    def gradients(self, examples: Examples) -> list[ndarray]:
+        targets, activations = examples.targets, self._activations(examples.features)
+        scores = activations[-1] @ self.layers[-1] + examples.features @ self.direct
+        error = (softmax(targets, scores) * targets.spread(targets.reduce(np.add)) - targets.values) / len(targets)
+        gradients = [error @ activations[-1], error @ examples.features]
+        back = np.outer(error, self.layers[-1])
+        for layer in reversed(range(len(self.layers) - 1)):
+            back *= activations[layer + 1] > 0
+            gradients.insert(0, activations[layer].T @ back)
+            if layer:
+                back = back @ self.layers[layer].T
+        return gradients
+
+    def trained(self, examples: Examples, lists: ndarray, steps: int, rng: np.random.Generator) -> Network:
+        """AdamW on these lists, at a rate that falls to nothing."""
+        weights = [array.copy() for array in (*self.layers, self.direct)]
+        network = Network(weights[:-1], weights[-1])
+        means, squares = ([np.zeros_like(array) for array in weights] for _ in range(2))
+        for step in range(1, steps + 1):
+            batch = examples.take(rng.choice(lists, LISTS_A_STEP))
+            rate = RATE * min(step / 20, 1) * (1 - step / steps)
+            for array, gradient, mean, square in zip(weights, network.gradients(batch), means, squares, strict=True):
+                mean += 0.1 * (gradient - mean)
+                square += 0.01 * (gradient**2 - square)
+                array -= rate * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8) + DECAY * array)
+        if not all(np.isfinite(array).all() for array in weights):
+            raise WorkspaceError("training the ranker diverged")
+        return network
+
+    def _activations(self, features: ndarray) -> list[ndarray]:
+        activations = [features]
+        for layer in self.layers[:-1]:
+            sums = activations[-1] @ layer
+            activations.append(np.maximum(sums, 0, out=sums))
+        return activations
+
+
+def softmax(lists: Rows, scores: ndarray) -> ndarray:
+    powers = np.exp(scores - lists.spread(lists.reduce(np.maximum, scores)))
+    return powers / lists.spread(lists.reduce(np.add, powers))

@@ -1,0 +1,64 @@
+"""Asking all the sources about a batch of queries."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.lazy import lazy
+from kgrec.arrays.rows import Rows
+from kgrec.data.queries import Queries
+from kgrec.models.base import Model
+from kgrec.models.fused import traits
+from kgrec.models.fused.ranker import Evidence
+from kgrec.models.fused.signals import WHOLE, Signal, view_weights
+from kgrec.models.scores import Scores, for_each
+
+USUAL_DEPTH = 50  # a longer list than this gets more candidates
+ALL_ARE_CANDIDATES = 200  # allowed items
+NARROW_FILTER = 0.5  # of the catalogue: under this the neighbour lists hold too few allowed items
+SEARCHERS = {"bert": 100, "tfidf": 60, "interest-graph": 60}  # sources that search all the allowed items
+
+
+@dataclass
+class Panel:
+    signals: list[Signal]
+    sources: dict[str, Model]
+    item_traits: ndarray
+    timed: bool
+
+
+@dataclass
+class Hearing:
+    panel: Panel
+    queries: Queries
+
+    @lazy
+    def scores(self) -> list[Scores]:
+        views = {WHOLE: self.queries}
+        for view in {signal.view for signal in self.panel.signals} - {WHOLE}:
+            views[view] = self.queries.weighted(view_weights(self.queries, view))
+        return [self.panel.sources[signal.source].preferences(views[signal.view]) for signal in self.panel.signals]
+
+    @lazy
+    def _asker_traits(self) -> ndarray:
+        return traits.asker_traits(self.queries, self.panel.item_traits, self.panel.timed)
+
+    def proposals(self, n: int) -> dict[int, Rows]:
+        """By the number of the signal that made them."""
+        allowed, signals = self.queries.allowed, self.panel.signals
+        count = len(self.queries.data.catalogue) if allowed is None else np.count_nonzero(allowed)
+        if count <= ALL_ARE_CANDIDATES:
+            width = len(self.queries.data.catalogue)
+            items = np.arange(width) if allowed is None else np.flatnonzero(allowed)
+            return {-1: for_each(len(self.queries), items, width).top(count, self.queries.barred)}
+        depths = {at: signal.proposals for at, signal in enumerate(signals) if signal.proposals}
+        if allowed is not None and count < NARROW_FILTER * len(allowed):
+            depths |= {at: SEARCHERS[s.source] for at, s in enumerate(signals) if s.source in SEARCHERS}
+        return {at: self.scores[at].top(int(depth * max(1, n / USUAL_DEPTH))) for at, depth in depths.items()}
+
+    def evidence(self, cells: Rows, best: ndarray | None = None) -> Evidence:
+        facts = traits.traits_at(cells, self.panel.item_traits, self._asker_traits)
+        return Evidence.of(cells, [scores.at(cells) for scores in self.scores], facts, best)

@@ -1,0 +1,86 @@
+"""The signals that `fused` can use: each is a source model, asked about one view of the history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.data.dataset import Dataset
+from kgrec.data.queries import Queries
+from kgrec.models import model_class
+
+WHOLE, RECENT, LAST = "whole", "recent", "last"
+RECENCY = 0.8  # for each later liking
+RECENT_LIKINGS = 16
+
+
+@dataclass
+class Signal:
+    source: str
+    view: str
+    proposals: int = 0  # the candidates that it puts forward; with none, it only scores others'
+    blend: float = 0.0  # its weight when there is too little data to learn one
+
+    def __str__(self) -> str:
+        return self.source if self.view == WHOLE else f"{self.source} ({self.view})"
+
+
+UNTIMED = [
+    Signal("item-graph", WHOLE, 60, 2.0),
+    Signal("ease", WHOLE, 60, 1.5),
+    Signal("two-step", WHOLE),
+    Signal("bpr", WHOLE),
+    Signal("consensus", WHOLE, 15),
+    Signal("text-neighbours", WHOLE, 30, 0.5),
+    Signal("tfidf", WHOLE),
+    Signal("interest-graph", WHOLE, 15, 1.5),
+    Signal("annotation", WHOLE, 15, 0.5),
+    Signal("graph-walk", WHOLE, 30, 0.5),
+    Signal("graph-neighbours", WHOLE, 0, 0.5),
+    Signal("bert", WHOLE, 0, 1.5),
+    Signal("bert-nearest", WHOLE),
+    Signal("bert-taste", WHOLE),
+    Signal("usage-bert", WHOLE),
+    Signal("popular", WHOLE, 10, 0.2),
+]
+TIMED = [
+    Signal("next-item", RECENT, 50, 1.0),
+    Signal("next-item", LAST, 20, 0.5),
+    Signal("next-item", WHOLE),
+    Signal("previous-item", WHOLE),
+    Signal("previous-item", RECENT),
+    Signal("item-graph-lately", RECENT, 20),
+    Signal("trending", WHOLE, 15),
+    Signal("item-graph", RECENT),
+    Signal("item-graph", LAST),
+    Signal("ease", RECENT, 20),
+    Signal("two-step", RECENT),
+    Signal("bpr", RECENT),
+    Signal("text-neighbours", RECENT, 25, 0.5),
+    Signal("text-neighbours", LAST, 10),
+    Signal("tfidf", RECENT),
+    Signal("tfidf", LAST),
+    Signal("graph-walk", RECENT),
+    Signal("bert", RECENT, 0, 0.5),
+    Signal("bert", LAST),
+    Signal("usage-bert", RECENT),
+]
+ESSENTIAL = ("text-neighbours", "graph-walk")  # cheap, and what finds an item that arrives after training
+
+
+def possible_signals(data: Dataset, extra_sources: list[str]) -> list[Signal]:
+    own = {signal.source for signal in UNTIMED + TIMED}
+    signals = UNTIMED + [Signal(name, WHOLE, 30) for name in extra_sources if name not in own]
+    if data.has_times:  # the later likings say more, so the whole history proposes less
+        signals = [Signal(s.source, s.view, min(s.proposals, 20), s.blend) for s in signals] + TIMED
+    has_embeddings = bool(data.catalogue.embeddings.vectors.size)
+    return [signal for signal in signals if has_embeddings or not model_class(signal.source).uses_embeddings]
+
+
+def view_weights(queries: Queries, view: str) -> ndarray:
+    """What each liking counts for."""
+    liked = queries.liked
+    later = liked.spread(liked.starts[1:]) - np.arange(1, len(liked.columns) + 1)
+    if view == RECENT:
+        return RECENCY**later * (later < RECENT_LIKINGS)
+    return (later == 0) * 1.0 if view == LAST else np.ones(len(later))
