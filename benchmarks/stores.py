@@ -1,0 +1,126 @@
+"""Time the server back ends: loading a graph into Neo4j beside rdflib-neo4j, and a warm recommend beside embedded.
+
+Usage: python benchmarks/stores.py DATA [--peer PYTHON], where DATA/citeulike holds the data set and PYTHON is an
+interpreter with rdflib-neo4j. It starts servers of its own, as `make services` does, and stops them.
+"""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+import pyoxigraph as ox
+from neo4j import GraphDatabase
+
+import kgrec
+from kgrec.workspace import Workspace
+from kgrec_ontology.triples import to_quads
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from services.cluster import Cluster
+from services.install import HOME, install
+from services.servers import Neo4j
+
+# The peer's clock starts once the triples are parsed and grouped by subject, which is its fastest way.
+PEER = """
+import sys, time, rdflib
+from rdflib_neo4j import HANDLE_VOCAB_URI_STRATEGY, Neo4jStore, Neo4jStoreConfig
+triples = sorted(rdflib.Graph().parse(sys.argv[2], format="nt"), key=lambda triple: str(triple[0]))
+login = {"uri": sys.argv[1], "database": "neo4j", "user": "none", "pwd": "none"}
+config = Neo4jStoreConfig(login, batching=True, handle_vocab_uri_strategy=HANDLE_VOCAB_URI_STRATEGY.IGNORE)
+graph = rdflib.Graph(store=Neo4jStore(config=config))
+started = time.perf_counter()
+for triple in triples:
+    graph.add(triple)
+graph.close(True)
+print(time.perf_counter() - started)
+"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) -> float:
+    file = folder / "graph.nt"
+    ox.serialize(to_quads(statements), file, ox.RdfFormat.N_QUADS)
+    return float(subprocess.check_output([python, "-c", PEER, url, file], text=True).split()[-1])
+
+
+def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -> None:
+    statements, server = embedded.stores.graph.statements(), cluster["neo4j"].url("")[:-1]
+    print(f"{len(statements):,} statements with their sources, {embedded.stores.graph.count():,} distinct triples")
+    print(f"  embedded statements(): {seconds(embedded.stores.graph.statements):.2f} s")
+    # Both warm the server up first, on a little of the graph under other IRIs.
+    nodes = pl.col("subject", "object").str.replace("^urn:", "urn:warm:")
+    sample = statements.sample(fraction=0.03, seed=0).with_columns(nodes)
+    with kgrec.open(folder, graph=f"{server}/warm") as warm, kgrec.open(folder, graph=f"{server}/timed") as timed:
+        warm.stores.graph.replace([], sample)
+        peer_seconds(peer, server, sample, folder)
+        ours = seconds(lambda: timed.stores.graph.replace([], statements))
+        print(f"  kgrec into Neo4j:      {ours:.2f} s", flush=True)
+        theirs = peer_seconds(peer, server, statements, folder)
+        print(f"  rdflib-neo4j:          {theirs:.2f} s, so kgrec is {theirs / ours:.2f} times as fast")
+        started = time.perf_counter()
+        stored = timed.stores.graph.statements()
+        took = time.perf_counter() - started
+        print(
+            f"  Neo4j statements():    {took:.2f} s; unchanged: {stored.sort(pl.all()).equals(statements.sort(pl.all()))}"
+        )
+    with GraphDatabase.driver(server) as driver:
+        for label in ("KgrecNode", "Resource"):
+            edges = driver.execute_query(f"MATCH (:{label})-[r]->() RETURN count(r)").records[0][0]
+            print(f"  relationships from :{label} nodes, with the warm-up's: {edges:,}")
+
+
+def recommend(embedded: Workspace, cluster: Cluster, users: list[str], folder: Path) -> None:
+    """A list reads only the record store, so that is the one that moves."""
+    (folder / "served").mkdir()
+    (folder / "served" / "kgrec.toml").write_text(f'records = "{cluster["mongodb"].url("timed")}"\n')
+    print(f"copy to MongoDB: {seconds(lambda: embedded.copy(folder / 'served')):.2f} s")
+    with kgrec.open(folder / "served") as served:
+        same = all(embedded.recommend(user) == served.recommend(user) for user in users)
+        pairs = [[seconds(lambda: ws.recommend(user)) for ws in (embedded, served)] for user in users]  # noqa: B023
+    ours, theirs = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
+    print(f"warm recommend, median of {len(users)}: embedded {ours:.2f} ms, servers {theirs:.2f} ms")
+    print(f"  {theirs - ours:+.2f} ms; the same lists: {same}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--peer", metavar="PYTHON", help="time loading the graph, and not recommend")
+    arguments = parser.parse_args()
+    data = arguments.data / "citeulike"
+    install()
+    folder = Path(tempfile.mkdtemp(prefix="benchmark-", dir=HOME))
+    folder.chmod(0o755)
+    cluster = Cluster(folder / "servers")
+    try:
+        embedded = kgrec.open(folder / "embedded", encoder="none")
+        embedded.ingest_graph(data / "kg.tsv")
+        embedded.ingest_items(data / "items.csv")
+        if arguments.peer:
+            Neo4j.JVM = []  # Java's own compiler and collector, as on a real server
+            cluster.start("neo4j")
+            load_graph(embedded, cluster, arguments.peer, folder)
+        else:
+            embedded.ingest_events(data / "train.csv")
+            embedded.train("intersection")
+            cluster.start("mongodb")
+            recommend(embedded, cluster, (data / "users.txt").read_text().split()[:300], folder)
+    finally:
+        cluster.stop()
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
