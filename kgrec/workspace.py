@@ -24,6 +24,8 @@ from kgrec.stores import Stores
 if TYPE_CHECKING:
     import polars as pl
 
+    from kgrec.evaluation.holdout import Split
+    from kgrec.evaluation.results import Evaluation
     from kgrec.jobs.train import TrainReport
     from kgrec_ingest.tables import DateOrder, Table
 
@@ -129,6 +131,14 @@ class Workspace:
         from kgrec.models import MODELS
 
         return train(self._context, list(MODELS) if all else models)
+
+    def evaluate(
+        self, *models: str, split: Split = "time", k: int = 10, report: str | os.PathLike[str] | None = None
+    ) -> Evaluation:
+        """Test these models, or the default, on held-out events. What is served does not change."""
+        from kgrec.jobs.evaluate import evaluate
+
+        return evaluate(self._context, models, split, k, self.folder.name, None if report is None else Path(report))
 
     def recommend(
         self,

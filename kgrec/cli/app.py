@@ -2,7 +2,7 @@
 
 import typer
 
-from kgrec.cli import demo, export, ingest, manage, query
+from kgrec.cli import demo, evaluate, export, ingest, manage, query
 from kgrec.cli.options import WorkspaceOption
 
 app = typer.Typer(
@@ -23,5 +23,6 @@ app.command()(demo.demo)
 app.add_typer(ingest.app, name="ingest")
 for command in (manage.train, query.recommend, query.similar, query.show, manage.status, manage.forget):
     app.command()(command)
+app.command()(evaluate.evaluate)
 app.command()(manage.copy)
 app.add_typer(export.app, name="export")

@@ -1,6 +1,8 @@
 """Reading the stores into the dataset that models are trained on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,7 @@ from kgrec.jobs.annotate import refresh
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import embed
 from kgrec.jobs.items import adopt_items
+from kgrec.jobs.knowledge import Knowledge
 from kgrec.jobs.profiles import entity_profiles, item_profiles
 from kgrec.stores.protocols import Kind
 from kgrec.text.tfidf import TermWeights
@@ -29,19 +32,34 @@ class Loaded:
 
 
 def load_dataset(context: Context, with_embeddings: bool) -> Loaded:
-    """Users and items are numbered in the order of their ids, so the order of the ingests makes no difference."""
     stores = context.stores
     with context.knowledge_lock():
         stores.records.put(Kind.STATE, {sources.TRAINING: True})
         covers = stores.records.last_change()  # first: a change that comes in later is replayed, never missed
-        with context.progress("Reading events", None):
-            events = stores.records.events()
-        adopt_items(context, set(events["item"].unique()) - stores.records.get(Kind.ITEM).keys())
-        catalogue = _catalogue(context, with_embeddings)
-    people, groups = stores.records.get(Kind.USER), stores.records.get(Kind.GROUP)
+        events = adopted_events(context)
+        weights, profiles = describe(context, refresh(context), stores.records.get(Kind.ITEM), with_embeddings)
+    return Loaded(*build_dataset(context, weights, profiles, events), covers)
+
+
+def adopted_events(context: Context) -> pl.DataFrame:
+    """Every event, once all that they mention is an item. The caller holds the knowledge lock."""
+    records = context.stores.records
+    with context.progress("Reading events", None):
+        events = records.events()
+    adopt_items(context, set(events["item"].unique()) - records.get(Kind.ITEM).keys())
+    return events
+
+
+def build_dataset(
+    context: Context, weights: TermWeights, profiles: Profiles, events: pl.DataFrame
+) -> tuple[Dataset, Log]:
+    """Users and items are numbered in the order of their ids, so the order of the ingests makes no difference."""
+    with context.progress("Building the catalogue", None):
+        catalogue = Catalogue.empty(weights).updated(profiles)
+    people, groups = context.stores.records.get(Kind.USER), context.stores.records.get(Kind.GROUP)
     ids = sorted({*events["user"].unique(), *people, *groups}.union(*groups.values()))
     users = IdMap.of(ids)
-    log, feedback = _log(context, events, ids, list(catalogue.items))
+    log, feedback = numbered_log(context, events, ids, list(catalogue.items))
     sizes = np.zeros(len(ids), int)
     sizes[users.lookup(groups)] = list(map(len, groups.values()))
     members = users.lookup(member for group in sorted(groups) for member in groups[group])
@@ -55,23 +73,24 @@ def load_dataset(context: Context, with_embeddings: bool) -> Loaded:
         keywords,
         Rows.of(sizes, members, np.ones(len(members)), len(ids)),
     )
-    return Loaded(data, log, covers)
+    return data, log
 
 
-def _catalogue(context: Context, with_embeddings: bool) -> Catalogue:
-    knowledge = refresh(context)
-    records = context.stores.records.get(Kind.ITEM)
+def describe(
+    context: Context, knowledge: Knowledge, records: Mapping[str, Any], with_embeddings: bool
+) -> tuple[TermWeights, Profiles]:
+    """What a catalogue of these items is built from. The caller holds the knowledge lock."""
     documents = context.stores.annotations.documents(records)
     vectors = embed(context, documents) if with_embeddings else {}
-    with context.progress("Building the catalogue", None):
+    with context.progress("Describing items", None):
         items, described = item_profiles(context, knowledge, records, documents)
         for item in items:
             item.embedding = vectors.get(item.id, b"")
         entities = entity_profiles(knowledge, items, [item.id for item in items if item.audience])
-        return Catalogue.empty(TermWeights.fit(described)).updated(Profiles(items, entities))
+        return TermWeights.fit(described), Profiles(items, entities)
 
 
-def _log(context: Context, events: pl.DataFrame, users: list[str], items: list[str]) -> tuple[Log, Feedback]:
+def numbered_log(context: Context, events: pl.DataFrame, users: list[str], items: list[str]) -> tuple[Log, Feedback]:
     def numbered(column: str, names: list[str]) -> np.ndarray:
         return events[column].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
 
