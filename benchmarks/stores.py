@@ -35,11 +35,11 @@ triples = sorted(rdflib.Graph().parse(sys.argv[2], format="nt"), key=lambda trip
 login = {"uri": sys.argv[1], "database": "neo4j", "user": "none", "pwd": "none"}
 config = Neo4jStoreConfig(login, batching=True, handle_vocab_uri_strategy=HANDLE_VOCAB_URI_STRATEGY.IGNORE)
 graph = rdflib.Graph(store=Neo4jStore(config=config))
-started = time.perf_counter()
+started, cpu = time.perf_counter(), time.process_time()
 for triple in triples:
     graph.add(triple)
 graph.close(True)
-print(time.perf_counter() - started)
+print(time.perf_counter() - started, time.process_time() - cpu)
 """
 
 
@@ -49,13 +49,17 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) -> float:
+def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) -> list[float]:
+    """Wall and CPU."""
     file = folder / "graph.nt"
     ox.serialize(to_quads(statements), file, ox.RdfFormat.N_QUADS)
-    return float(subprocess.check_output([python, "-c", PEER, url, file], text=True).split()[-1])
+    return list(map(float, subprocess.check_output([python, "-c", PEER, url, file], text=True).split()[-2:]))
 
 
 def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -> None:
+    def server_cpu() -> int:
+        return int(subprocess.check_output(["ps", "-o", "times=", "-p", str(cluster["neo4j"].pid())]))
+
     statements, server = embedded.stores.graph.statements(), cluster["neo4j"].url("")[:-1]
     print(f"{len(statements):,} statements with their sources, {embedded.stores.graph.count():,} distinct triples")
     print(f"  embedded statements(): {seconds(embedded.stores.graph.statements):.2f} s")
@@ -65,10 +69,13 @@ def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -
     with kgrec.open(folder, graph=f"{server}/warm") as warm, kgrec.open(folder, graph=f"{server}/timed") as timed:
         warm.stores.graph.replace([], sample)
         peer_seconds(peer, server, sample, folder)
+        marks, cpu = [server_cpu()], time.process_time()
         ours = seconds(lambda: timed.stores.graph.replace([], statements))
-        print(f"  kgrec into Neo4j:      {ours:.2f} s", flush=True)
-        theirs = peer_seconds(peer, server, statements, folder)
-        print(f"  rdflib-neo4j:          {theirs:.2f} s, so kgrec is {theirs / ours:.2f} times as fast")
+        cpu, marks = time.process_time() - cpu, [*marks, server_cpu()]
+        print(f"  kgrec into Neo4j:      {ours:.1f} s (CPU: client {cpu:.1f} s, server {marks[1] - marks[0]} s)")
+        theirs, cpu = peer_seconds(peer, server, statements, folder)
+        print(f"  rdflib-neo4j:          {theirs:.1f} s (CPU: client {cpu:.1f} s, server {server_cpu() - marks[1]} s)")
+        print(f"  kgrec is {theirs / ours:.2f} times as fast")
         started = time.perf_counter()
         stored = timed.stores.graph.statements()
         took = time.perf_counter() - started

@@ -1,6 +1,6 @@
 """Real servers, started for this run in a folder of their own. One that does not start is a failure.
 
-KGREC_TEST_SERVERS names the data folder of servers to use instead, which are then left running. The tests kill them.
+KGREC_TEST_SERVERS names the data folder of running servers to use instead. The tests restart them.
 """
 
 import os
@@ -20,9 +20,7 @@ from tests.stores.conftest import reopen, stores  # noqa: F401
 @pytest.fixture(scope="session")
 def cluster():
     if given := os.environ.get("KGREC_TEST_SERVERS"):
-        servers = Cluster(Path(given))
-        servers.start()
-        yield servers
+        yield Cluster(Path(given))
         return
     install()
     folder = Path(tempfile.mkdtemp(prefix="test-", dir=HOME))

@@ -19,14 +19,14 @@ def clean(tmp_path_factory):
     ("server", "write", "calls"),
     [
         ("mongodb", "kgrec.stores.servers.change_log.ChangeLog.announce", 1),
-        ("neo4j", "kgrec.stores.servers.graph_writer.Transactions.commit", 4),
+        ("neo4j", "kgrec.stores.servers.transactions.Transactions.commit", 4),
         ("opensearch", "kgrec.stores.servers.annotations.SearchAnnotations._send", 2),
         ("elasticsearch", "kgrec.stores.servers.annotations.SearchAnnotations._send", 2),
     ],
 )
 def test_an_ingest_outlives_a_restart(cluster, new_urls, clean, tmp_path, monkeypatch, caplog, server, write, calls):
-    monkeypatch.setattr("kgrec.stores.servers.graph_writer.BATCH", 5)
-    monkeypatch.setattr("kgrec.stores.servers.graph_writer.TRANSACTION", 10)
+    monkeypatch.setattr("kgrec.stores.servers.transactions.BATCH", 5)
+    monkeypatch.setattr("kgrec.stores.servers.transactions.TRANSACTION", 10)
     monkeypatch.setattr("kgrec.stores.servers.annotations.BULK_BYTES", 500)
     original, counter = resolve_name(write), count(1)
     coming_back = threading.Timer(4, cluster[server].start)  # long enough for the driver to give up

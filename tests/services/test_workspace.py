@@ -11,6 +11,8 @@ from pymongo import MongoClient
 
 import kgrec
 from kgrec.stores.protocols import Kind
+from kgrec_ontology.iris import LABEL, TYPE
+from tests.stores.test_graph import frame, statement
 from tests.stores.workspaces import configured, files_with, fill, fill_with_demo, held, small_ingests
 
 DOCS = Path(__file__).parents[2] / "docs" / "servers.md"
@@ -46,7 +48,9 @@ def test_the_default_analyser_stems_and_drops_accents(demo):
     assert demo.stores.annotations.search("brëwer", 50) == demo.stores.annotations.search("brewers", 50) != []
 
 
-@pytest.mark.parametrize("query", re.findall(r"```cypher\n(.*?)```", DOCS.read_text(), re.DOTALL))
+@pytest.mark.parametrize(
+    "query", re.findall(r"```cypher\n(.*?)```", DOCS.read_text(), re.DOTALL), ids=lambda query: query[:30]
+)
 def test_each_query_in_the_docs_finds_something(demo, cypher, query):
     assert cypher(query.replace("'library'", f"'{name_of(demo)}'"))
 
@@ -58,6 +62,38 @@ def test_the_graph_reads_well(demo, cypher):
     assert all(name for _, name in nodes)
     types = {type for (type,) in cypher(f"{mine}-[r]->() RETURN DISTINCT type(r)", name=name_of(demo))}
     assert {"HAS_PRODUCT", "BROADER", "MEMBER", "INTEREST", "IS_A"} <= types
+
+
+def test_relationships_and_labels_follow_the_statements(cypher, new_urls, tmp_path, monkeypatch):
+    def shown():
+        query = """MATCH (n:KgrecNode {workspace: $name})
+                   RETURN n.name, labels(n), [(n)-[r]->(m) | [type(r), m.name, properties(r)]]"""
+        found = cypher(query, name=name_of(ws))
+        return {name: (set(labels) - {"KgrecNode"}, sorted(edges, key=str)) for name, labels, edges in found}
+
+    def die(*arguments):
+        raise KeyboardInterrupt
+
+    with configured(tmp_path, **new_urls()) as ws:
+        graph, made = ws.stores.graph, {"source": "text", "sentence": "A makes B.", "confidence": 0.5}
+        fact = {"subject": "urn:x:a", "object": "urn:x:b", "by": "urn:x:hasProduct"}
+        described = [
+            statement("urn:x:a", "urn:x:big-firm", by=TYPE),
+            statement("urn:x:a", "Acmé", datatype="@fr", by=LABEL),
+            statement("urn:x:a", "Acme", datatype="@en-GB", by=LABEL),
+        ]
+        graph.replace(
+            [], frame(*described, statement(**fact), statement(**fact, source="too"), statement(**fact, **made))
+        )
+        edges = [["HAS_PRODUCT", "b", made], ["HAS_PRODUCT", "b", {}], ["IS_A", "big-firm", {}]]
+        assert shown() == {"Acme": ({"BigFirm"}, edges), "b": (set(), []), "big-firm": (set(), [])}
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("kgrec.stores.servers.transactions.TRANSACTION", 1)
+            patch.setattr("kgrec.stores.servers.graph_writer.GraphWriter._link", die)
+            graph.replace(["text"], frame(statement("urn:x:a", "urn:x:c"), statement("urn:x:d", "urn:x:c", by=TYPE)))
+        assert "Acme" not in shown()  # it was killed halfway
+        graph.replace(["s", "text"], frame())
+        assert shown() == {"a": (set(), [["HAS_PRODUCT", "b", {}]]), "b": (set(), [])}
 
 
 def test_four_ingests_at_once_end_as_a_clean_run(new_urls, tmp_path):

@@ -1,7 +1,6 @@
 """The graph store on Neo4j.
 
-    (:KgrecNode {key, iri, literals})   an RDF node; `literals` holds its literal statements, as JSON
-    -[{predicate, source}]->            a statement between two nodes, once for each source
+    (:KgrecNode {key, iri, statements}) an RDF node, as in property_graph.py
     (:KgrecSource {key, nodes})         the nodes that a source touches, so that withdrawing it scans nothing
     (:KgrecWorkspace {key, format})     locked by whoever is writing
 
@@ -10,17 +9,17 @@ Every key starts with the workspace's name, so one database holds many.
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import polars as pl
-from msgspec import json
 from neo4j import Driver, GraphDatabase, Session
 from neo4j.exceptions import DriverError, Neo4jError
 
-from kgrec.stores.frames import STATEMENTS, among
+from kgrec.stores.frames import STATEMENTS, among, touching
 from kgrec.stores.protocols import FORMAT_VERSION
-from kgrec.stores.servers.graph_writer import GraphWriter, Transactions
+from kgrec.stores.servers.graph_writer import NODES, GraphWriter
+from kgrec.stores.servers.property_graph import decode
 from kgrec.stores.servers.server import CONNECT_SECONDS, Server, T
+from kgrec.stores.servers.transactions import Transactions
 from kgrec_ingest.frames import TRIPLES
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # each failure is reported here, once
@@ -30,15 +29,8 @@ LABELS = ("KgrecNode", "KgrecSource", "KgrecWorkspace")
 RACES = {"Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists", "Neo.ClientError.Statement.EntityNotFound"}
 LOCK = "MATCH (w:KgrecWorkspace {key: $key}) SET w.writing = true"
 EVERY_NODE = "MATCH (n:KgrecNode) WHERE n.key STARTS WITH $prefix"
-THESE_NODES = "UNWIND $rows AS key MATCH (n:KgrecNode {key: key})"
-# The far ends are gathered into lists, as the driver reads a value far faster than a record.
-EDGES = """COLLECT {
-    MATCH %s WITH r.predicate AS predicate, r.graph AS graph, r.source AS source, r.sentence AS sentence,
-        r.confidence AS confidence, collect(other.iri) AS others
-    RETURN [predicate, graph, source, sentence, confidence, others]
-}"""
-STATED = "RETURN n.iri, n.literals, " + EDGES % "(n)-[r]->(other)"
-POINTED_AT = "RETURN n.iri, null, " + EDGES % "(n)<-[r]-(other)"
+STATED = "RETURN n.iri, n.statements"
+AROUND = f"{NODES} MATCH (n)<-[*0..1]-(subject) WITH DISTINCT subject AS n {STATED}"
 
 
 class Neo4jGraph(Server):
@@ -51,25 +43,26 @@ class Neo4jGraph(Server):
 
     def statements(self, sources: Iterable[str] | None = None) -> pl.DataFrame:
         if sources is None:
-            return self._read(lambda db: _statements(db.run(f"{EVERY_NODE} {STATED}")))
+            return self._read(lambda db: decode(db.run(f"{EVERY_NODE} {STATED}")))
         sources = set(sources)
 
         def stated(db: Transactions) -> pl.DataFrame:
             nodes = set().union(*db.nodes_of(sources).values())
-            return _statements(db.each(f"{THESE_NODES} {STATED}", db.keys(nodes)))
+            return decode(db.each(f"{NODES} {STATED}", db.keys(nodes)))
 
         return self._read(stated).filter(among("source", sources))
 
     def about(self, nodes: Iterable[str]) -> pl.DataFrame:
         nodes = set(nodes)
-        return self._read(lambda db: _about(db, nodes))
+        texts = self._read(lambda db: dict(map(tuple, db.each(AROUND, db.keys(nodes)))))
+        return decode(texts.items()).filter(touching(nodes))
 
     def count(self) -> int:
         return self.statements().n_unique(TRIPLES.names())
 
     def erase(self, node: str, sources: Iterable[str]) -> None:
         self.replace(sources, STATEMENTS.to_frame())
-        self._write(lambda writer: writer.erase(node, _about(writer.db, {node})))
+        self._write(lambda writer: writer.erase(node))
 
     def is_empty(self) -> bool:
         return self._read(lambda db: not db.run(f"{EVERY_NODE} RETURN 1 LIMIT 1"))
@@ -126,33 +119,3 @@ class Neo4jGraph(Server):
     def _is_transient(self, error: Exception) -> bool:
         raced = getattr(error, "code", None) in RACES
         return raced or (isinstance(error, DriverError | Neo4jError) and error.is_retryable())
-
-
-def _about(db: Transactions, nodes: set[str]) -> pl.DataFrame:
-    stated = _statements(db.each(f"{THESE_NODES} {STATED}", db.keys(nodes)))
-    reversed_ = _statements(db.each(f"{THESE_NODES} {POINTED_AT}", db.keys(nodes)))
-    pointing = reversed_.with_columns(subject="object", object="subject")
-    return pl.concat([stated, pointing]).unique(maintain_order=True)
-
-
-def _statements(nodes: Iterable[Any]) -> pl.DataFrame:
-    """The statements in the records of STATED."""
-    literal_rows, edge_rows = [], []
-    for iri, literals, edges in nodes:
-        literal_rows += [(iri, *literal) for literal in json.decode(literals or "[]")]
-        edge_rows += [(iri, *edge) for edge in edges]
-    literal_frame = _exploded(
-        literal_rows, ["predicate", "object", "datatype", "graph", "sentence", "confidence", "source"]
-    )
-    edge_frame = _exploded(edge_rows, ["predicate", "graph", "source", "sentence", "confidence", "object"])
-    edge_frame = edge_frame.with_columns(pl.col("graph").fill_null(""), datatype=pl.lit(""))
-    return pl.concat([literal_frame.select(STATEMENTS.names()), edge_frame.select(STATEMENTS.names())])
-
-
-def _exploded(rows: list[Any], columns: list[str]) -> pl.DataFrame:
-    """A subject and these columns, with a row for each value in the list that ends a row."""
-    *single, last = ["subject", *columns]
-    owners = [number for number, row in enumerate(rows) for _ in row[-1]]
-    frame = pl.DataFrame([row[:-1] for row in rows], {name: STATEMENTS[name] for name in single}, orient="row")
-    values = pl.Series(last, [value for row in rows for value in row[-1]], pl.String)
-    return frame[pl.Series(owners, dtype=pl.UInt32)].with_columns(values)

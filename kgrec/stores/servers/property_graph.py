@@ -1,73 +1,111 @@
-"""How RDF is shown as a property graph: the labels, types and names that a person sees in the Neo4j Browser.
+"""RDF as a property graph.
 
-These are only ever derived. The IRIs and literals are kept beside them, and those are what is read back.
+A node holds the statements that it is the subject of, exactly and with their sources, as JSON. Its name, labels,
+other properties and relationships follow from those.
 """
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
-from typing import Any, NamedTuple
 
+import polars as pl
+from msgspec import json
+
+from kgrec.stores.frames import STATEMENTS
 from kgrec_ontology import iris
 
 NAMING = [iris.SKOS + "prefLabel", iris.LABEL, iris.TITLE, iris.SCHEMA + "name"]
-RESERVED = {"key", "iri", "workspace", "name", "literals"}
+RESERVED = {"key", "iri", "workspace", "statements"}
 LONGEST_SHOWN = 1000  # characters
 
-
-class Literal(NamedTuple):
-    """A statement whose object is a literal, with all the sources that make it."""
-
-    predicate: str
-    object: str
-    datatype: str
-    graph: str
-    sentence: str | None
-    confidence: float | None
-    sources: list[str]
+# The JSON is a list of [*SHARED, objects, sources]: each of the sources states each of the objects.
+SHARED = ["predicate", "datatype", "graph", "sentence", "confidence"]
+RELATIONSHIPS = pl.Schema(
+    dict.fromkeys(["subject", "type", "object", "source", "sentence"], pl.String) | {"confidence": pl.Float64}
+)
 
 
-@cache
-def relationship_type(predicate: str) -> str:
+def encode(statements: pl.DataFrame) -> dict[str, str]:
+    """Each subject's JSON. The same statements always give the same text."""
+    by_source = statements.sort("object").group_by("subject", *SHARED, "source").agg("object")
+    groups = defaultdict(list)
+    alike = by_source.sort("source").group_by("subject", *SHARED, "object").agg("source")
+    for subject, *group in alike.iter_rows():
+        groups[subject].append(json.encode(group))
+    return {subject: (b"[%s]" % b",".join(sorted(texts))).decode() for subject, texts in groups.items()}
+
+
+def decode(texts: Iterable[tuple[str, str | None]]) -> pl.DataFrame:
+    """The statements in pairs of a subject and its JSON."""
+    rows, owners, all_objects, all_sources = [], [], [], []
+    for subject, text in texts:
+        for *shared, objects, sources in json.decode(text or "[]"):
+            owners += [len(rows)] * (len(objects) * len(sources))
+            all_objects += objects * len(sources)
+            all_sources += [source for source in sources for _ in objects]
+            rows.append((subject, *shared))
+    frame = pl.DataFrame(rows, {name: STATEMENTS[name] for name in ("subject", *SHARED)}, orient="row")
+    repeated = frame[pl.Series(owners, dtype=pl.UInt32)]
+    ends = {"object": pl.Series(all_objects, dtype=pl.String), "source": pl.Series(all_sources, dtype=pl.String)}
+    return repeated.with_columns(**ends).select(STATEMENTS.names())
+
+
+def relationships(statements: pl.DataFrame) -> pl.DataFrame:
+    """One for each triple between nodes, whatever its sources; but one for each sentence that it was found in."""
+    edges = statements.filter(datatype="")
+    types = {predicate: _type(predicate) for predicate in edges["predicate"].unique()}
+    typed = edges.with_columns(
+        type=pl.col("predicate").replace_strict(types, return_dtype=pl.String),
+        source=pl.when(pl.col("sentence").is_not_null()).then("source"),
+    )
+    return typed.select(RELATIONSHIPS.names()).unique()
+
+
+def labels(nodes: Iterable[str], statements: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+    """Each node's classes. A value from a catalogue's column has none, and goes by that column."""
+    classes = dict(statements.filter(predicate=iris.TYPE, datatype="").group_by("subject").agg("object").iter_rows())
+    return {
+        node: _labels(*classes.get(node, [node.rpartition(":")[0]] if node.startswith(iris.VALUE) else []))
+        for node in nodes
+    }
+
+
+def properties(nodes: Iterable[str], statements: pl.DataFrame) -> dict[str, dict[str, str]]:
+    """Each node's name, and one value, in English if there is one, of each of its other attributes."""
+    datatype, predicate = pl.col("datatype"), pl.col("predicate")
+    literals = statements.filter(datatype != "").unique(["subject", "predicate", "object", "datatype"])
+    is_foreign = datatype.str.starts_with("@") & ~datatype.str.contains("^@en(-|$)")
+    rank = predicate.replace_strict(NAMING, range(len(NAMING)), default=len(NAMING))
+    best_last = literals.sort(is_foreign, rank, "predicate", "object", descending=True)
+    shown: dict[str, dict[str, str]] = {node: {} for node in nodes}
+    for subject, iri, value in best_last["subject", "predicate", "object"].iter_rows():
+        if subject in shown and value and (name := _property(iri)):
+            shown[subject][name] = value[:LONGEST_SHOWN]
+    for node, own in shown.items():
+        if "name" not in own:
+            own["name"] = (iris.local_name(node) or node)[:LONGEST_SHOWN]
+    return shown
+
+
+def _type(predicate: str) -> str:
     return "IS_A" if predicate == iris.TYPE else "_".join(_words(predicate)).upper() or "RELATED_TO"
 
 
-def labels(iri: str, types: Collection[str]) -> list[str]:
-    """A node's classes. A value from a catalogue's column has none, and goes by that column."""
-    if not types and iri.startswith(iris.VALUE):
-        types = [iri.rpartition(":")[0]]
-    return sorted({_label(type) for type in types} - {""})
-
-
-def properties(iri: str, literals: Iterable[Literal]) -> dict[str, Any]:
-    """The node's name, and one value, in English if there is one, of each of its other attributes."""
-    shown: dict[str, str] = {}
-    for literal in sorted(literals, key=_preference):
-        shown.setdefault(_property(literal.predicate), literal.object[:LONGEST_SHOWN])
-    shown.pop("", None)
-    return shown | {"name": shown.get("name") or (iris.local_name(iri) or iri)[:LONGEST_SHOWN]}
-
-
-def _preference(literal: Literal) -> tuple[bool, int, str, str]:
-    is_foreign = literal.datatype.startswith("@") and literal.datatype.partition("-")[0] != "@en"
-    rank = NAMING.index(literal.predicate) if literal.predicate in NAMING else len(NAMING)
-    return is_foreign, rank, literal.predicate, literal.object
-
-
 @cache
-def _label(type: str) -> str:
-    label = "Document" if type == iris.ITEM else "".join(word.capitalize() for word in _words(type))
-    return "" if label.startswith("Kgrec") else label
+def _labels(*classes: str) -> tuple[str, ...]:
+    names = {"Document" if iri == iris.ITEM else "".join(map(str.capitalize, _words(iri))) for iri in classes}
+    return tuple(sorted(name for name in names if name and not name.startswith("Kgrec")))
 
 
 @cache
 def _property(predicate: str) -> str:
-    name = "_".join(_words(predicate)).lower()
-    return "name" if predicate in NAMING or name == "name" else "" if name in RESERVED else name
+    name = "name" if predicate in NAMING else "_".join(_words(predicate)).lower()
+    return "" if name in RESERVED else name
 
 
 def _words(iri: str) -> list[str]:
-    """The ASCII words of an IRI's last part: "hasProduct" has two."""
+    """The words of an IRI's last part: "hasProduct" has two. They hold only ASCII letters and digits."""
     name = unicodedata.normalize("NFKD", iris.local_name(iri)).encode("ascii", "ignore").decode()
     return re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", name[:100])
