@@ -111,7 +111,7 @@ class LinkScorer(Head):
 
     def chances(self, general: Tensor, content: Tensor) -> Tensor:
         alone, full = self(general, content)
-        return torch.lerp(alone, full, 0.7).sigmoid()
+        return ((alone + full) / 2).sigmoid()
 
 
 class RelationNamer(Head):

@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from kgrec_ingest.entities.vocabulary import NAME, Entity
 from kgrec_ingest.entities.words import fold, split
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.names import DEFAULT_NAME_MODEL
 from kgrec_ingest.records import Mention, Refusal
 from kgrec_ingest.relations.alignment import spelling_key
 from kgrec_ingest.relations.assertion import is_asserted
@@ -27,7 +28,6 @@ from kgrec_ingest.sentences import sentence_spans
 from kgrec_ontology import iris
 from kgrec_ontology.ontology import Ontology, OntologyClass, Relation
 
-MODEL = "dslim/bert-base-NER"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 _FORMAT = 1
@@ -60,7 +60,7 @@ class LearnedExtractor:
         ontology: Ontology,
         examples: Sequence[Example],
         seed: int = 0,
-        model: str = MODEL,
+        model: str = DEFAULT_NAME_MODEL,
         embedder: str = EMBEDDER,
     ) -> "LearnedExtractor":
         """`model` is a name-finding transformer and `embedder` a sentence one: hub names or folders."""
@@ -125,7 +125,7 @@ class LearnedExtractor:
         return RelationMeanings(self._reader, self._ontology, self._relations)
 
     def _stretches(self, text: str) -> Iterator[Span]:
-        """Runs of as many sentences as the examples had, within one paragraph."""
+        """Runs of sentences within one paragraph: single ones, if the examples were."""
         run: list[Span] = []
         for start, end in sentence_spans(text):
             if run and (len(run) == self._taught.reach or text.count("\n", run[-1][1], start) > 1):

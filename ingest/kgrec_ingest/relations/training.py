@@ -71,7 +71,7 @@ class Trainer:
             types=sorted({type_ for lesson in self._lessons for type_ in lesson.types.values()}),
             object_kinds={},
             labels=self._labels(),
-            reach=lengths[len(lengths) * 99 // 100],
+            reach=2 * lengths[len(lengths) * 99 // 100] - 1,  # a cut parts facts from their subject, so allow more
         )
 
     def fit(self, reader: PassageReader, meanings: RelationMeanings, seed: int) -> Heads:
