@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from kgrec.data.queries import Queries
+from kgrec.models import FALLBACK
+from kgrec.models.scores import for_each
 from kgrec.recommend.lists import Recommender, Request
 from kgrec.recommend.live import View
 
@@ -29,6 +32,7 @@ class Lists:
     def __init__(self, view: View, request: Request, consensus_weight: float) -> None:
         self._view, self._request, self._consensus_weight = view, request, consensus_weight
         self._by_length: dict[int, dict[str, Listed]] = defaultdict(dict)
+        self._popularity = _popularity(view)
 
     def of(self, ids: Iterable[str], length: int | None = None) -> list[Listed]:
         ids, length = list(ids), length or self._request.k
@@ -36,7 +40,10 @@ class Lists:
         if missing := [id for id in ids if id not in known]:
             recommender = Recommender(self._view, replace(self._request, k=length), self._consensus_weight)
             for id, results in zip(missing, recommender.for_ids(missing), strict=True):
-                known[id] = {result.item: Standing(result.fallback, result.score) for result in results}
+                # A fallback is shown with a score of 0, but stands where its popularity puts it.
+                known[id] = {
+                    r.item: Standing(r.fallback, self._popularity[r.item] if r.fallback else r.score) for r in results
+                }
         return [known[id] for id in ids]
 
     def hits(self, relevant: Mapping[str, Set[str]]) -> ndarray:
@@ -68,6 +75,12 @@ def with_whole_tie(listed: Listed, longer: Listed) -> Listed:
 def pessimistic_hits(listed: Listed, relevant: Set[str]) -> Sequence[bool]:
     """Within each tie, the relevant items come last."""
     return [hit for _, tied in groupby(listed, listed.get) for hit in sorted(item in relevant for item in tied)]
+
+
+def _popularity(view: View) -> dict[str, float]:
+    items, nobody = view.data.catalogue.items, Queries.of(view.data, np.array([-1]))
+    scores = view.snapshot.models[FALLBACK].score(nobody).at(for_each(1, np.arange(len(items)), len(items)))
+    return dict(zip(items, scores.tolist(), strict=True))
 
 
 def _last(listed: Listed) -> Standing:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 
+FEW_USERS = 30
 TITLES = {
     "ndcg": "NDCG",
     "precision": "precision",
@@ -32,7 +33,7 @@ class Result(msgspec.Struct):
 
     @property
     def label(self) -> str:
-        return self.model if self.graph else f"{self.model}, no graph"
+        return self.model if self.graph else f"{self.model} without graph"
 
 
 class Gain(msgspec.Struct):
@@ -58,7 +59,9 @@ class Segment(msgspec.Struct):
 
     @property
     def size(self) -> str:
-        return f"users: {self.users:,}; likings to find: {self.likings:,}" if self.users else "none in this split"
+        if not self.users:
+            return "none in this split"
+        return f"users: {self.users:,}{', too few to rely on' * (self.users < FEW_USERS)}; likings: {self.likings:,}"
 
 
 class Evaluation(msgspec.Struct):

@@ -33,7 +33,6 @@ from kgrec.stores.protocols import Kind
 from kgrec.text.tfidf import TermWeights
 
 MAX_K = 1000
-FEW_USERS = 30
 
 Described = tuple[TermWeights, Profiles]
 
@@ -66,8 +65,6 @@ def evaluate(
         notes.append("No item is tied to an entity or to another item, so there is no run without the graph.")
     if unknown := sum(len(liked - items) for liked in relevant.values()):
         notes.append(f"Likings of items that only held-out events mention are misses for every model: {unknown:,}.")
-    if len(relevant) < FEW_USERS:
-        notes.append(f"Fewer than {FEW_USERS} users could be tested, so even the intervals are rough.")
     sizes = len(holdout.train), len(holdout.test), len(items)
     finished = [segment.finished(names) for segment in segments]
     evaluation = Evaluation(holdout.split, holdout.description, holdout.cut, k, *sizes, notes, finished)
