@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
 
 from numpy import ndarray
 
@@ -13,6 +15,9 @@ from kgrec.arrays.rows import Rows, blocks
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
+
+_blas_limits: list[Any] = []  # one entry for each holder; the limit is the whole process's
+_blas_lock = Lock()
 
 
 def thread_count() -> int:
@@ -24,10 +29,24 @@ def thread_count() -> int:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """BLAS sums in another order on other numbers of threads, which would change what training learns."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "blas"):
+    with _blas_lock:
+        outermost = not _blas_limits
+        _blas_limits.append(_blas().limit(limits=1, user_api="blas") if outermost else _blas_limits[0])
+    try:
         yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which has to be loaded to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def in_parallel(work: Callable[[Block], Result], tasks: Iterable[Block], lookahead: int = 1) -> Iterator[Result]:

@@ -1,6 +1,7 @@
 """kgrec demo"""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -53,5 +54,7 @@ def demo(
     results = ws.recommend(USER, 5) + ws.recommend(GROUP, 5)
     print_results(results, "table", ())
     print("\nTry next:")
+    started_as = [sys.executable, "-m", "kgrec"] if sys.argv[0].endswith(".py") else [sys.argv[0]]
+    program = "kgrec" if shutil.which("kgrec") == sys.argv[0] else shlex.join(started_as)
     for command in NEXT:
-        print(f"  {shlex.quote(sys.argv[0])} -w {shlex.quote(str(folder))} {command.replace(ITEM, results[0].item)}")
+        print(f"  {program} -w {shlex.quote(str(folder))} {command.replace(ITEM, results[0].item)}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -25,13 +25,18 @@ class Dataset:
     histories: Histories
     keywords: Strings  # each user's stated interests, one a line
     members: Rows  # users x users: a group's row holds its members
-    present: ndarray | None = field(default=None)  # false for a user forgotten since training
+    present: ndarray | None = None  # false for a user forgotten since training
+    timed: bool | None = None  # settled once, so that a split of the data agrees with the whole
 
-    @cached_property
+    def __post_init__(self) -> None:
+        if self.timed is None:
+            times = self.histories.times[np.isfinite(self.histories.times)]
+            self.timed = bool(2 * len(times) > len(self.histories.times) and times.min() < times.max())
+
+    @property
     def has_times(self) -> bool:
         """Whether most likings have a time, and the times tell some apart."""
-        times = self.histories.times[np.isfinite(self.histories.times)]
-        return bool(2 * len(times) > len(self.histories.times) and times.min() < times.max())
+        return bool(self.timed)
 
     @cached_property
     def ages(self) -> ndarray:

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kgrec.arrays.parallel import single_threaded_blas
 from kgrec.errors import WorkspaceError
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
@@ -45,7 +44,7 @@ def train(context: Context, models: Sequence[str]) -> TrainReport:
         loaded = load_dataset(context, with_embeddings)
         data, training = loaded.data, Training(loaded.data, context.settings, requested)
         for name in (*requested, *ALWAYS):
-            with context.progress(f"Training {name}", None), single_threaded_blas():
+            with context.progress(f"Training {name}", None):
                 training.model(name)
         default = DEFAULT if DEFAULT in requested else requested[0]
         encoder = context.settings.encoder if data.catalogue.embeddings.vectors.size else NO_ENCODER

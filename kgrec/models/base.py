@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.parallel import single_threaded_blas
 from kgrec.arrays.rows import Rows
 from kgrec.data.dataset import Dataset
 from kgrec.data.queries import Groups, Queries
@@ -57,7 +58,7 @@ class Training:
     _locks: dict[str, Lock] = field(default_factory=dict, init=False)
 
     def model(self, name: str) -> Model:
-        with self._locks.setdefault(name, Lock()):
+        with self._locks.setdefault(name, Lock()), single_threaded_blas():
             if name not in self.fitted:
                 self.fitted[name] = model_class(name).fit(self, **self.chosen.get(name, {}))
         return self.fitted[name]

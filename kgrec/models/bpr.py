@@ -14,6 +14,7 @@ from kgrec.models.scores import Factors, Scores
 
 SIZE = 48
 EPOCHS = 25
+MIN_STEPS = 100_000  # a small log needs more passes
 RATE = 0.08
 PENALTY = 0.01
 
@@ -31,7 +32,7 @@ class Bpr(Model):
         liked, rng = training.data.liked, np.random.default_rng(training.settings.seed)
         owners, used = liked.rows, np.unique(liked.columns)
         users, items = (rng.standard_normal((size, SIZE), np.float32) * 0.1 for size in (len(liked), liked.width))
-        for _ in range(EPOCHS * bool(len(used))):
+        for _ in range(min(max(EPOCHS, MIN_STEPS // (len(owners) + 1)), 300) * bool(len(used))):
             order = rng.permutation(len(owners))
             _descend(users, items, owners[order], liked.columns[order], rng.choice(used, len(order)))
         if not np.isfinite(items).all():

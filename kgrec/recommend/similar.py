@@ -17,9 +17,10 @@ LIKENESS = ("interest-graph", "annotation", "bert", "graph-neighbours", "item-gr
 
 def similar(view: View, item: str, request: Request, user: str | None) -> list[Hit]:
     catalogue = view.data.catalogue
-    if item not in catalogue.items:
+    number, visible = catalogue.items.number(item), filters.visible(view, filters.clearance(view, user))
+    if number < 0 or (user is not None and visible is not None and not visible[number]):
         raise NotFoundError(f"there is no item '{item}'")
-    allowed = filters.both(filters.visible(view, filters.clearance(view, user)), request.filter.mask(catalogue))
+    allowed = filters.both(visible, request.filter.mask(catalogue))
     histories = view.histories([""], [Event("", item, "", None, None)])
     query = Queries(view.data, np.array([-1]), histories, [[]], histories.seen, allowed)
     names = [request.model] if request.model else [name for name in LIKENESS if name in view.snapshot.models]

@@ -6,6 +6,7 @@ It is plain NumPy because serving must start quickly, and scores a list in a ten
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
@@ -40,9 +41,7 @@ class Network:
     @classmethod
     def initial(cls, features: int, rng: np.random.Generator) -> Network:
         sizes = [features, *HIDDEN]
-        layers = [
-            rng.standard_normal(shape, np.float32) * shape[0] ** -0.5 for shape in zip(sizes, sizes[1:], strict=False)
-        ]
+        layers = [rng.standard_normal(shape, np.float32) * shape[0] ** -0.5 for shape in pairwise(sizes)]
         return cls([*layers, np.zeros(HIDDEN[-1], np.float32)], np.zeros(features, np.float32))
 
     @classmethod

@@ -1,0 +1,83 @@
+"""Sparse rows against dense NumPy, compiled and not."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from kgrec.arrays import files, kernels
+from kgrec.arrays.rows import Rows
+from kgrec.arrays.strings import IdMap, Strings, digest
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+sizes = st.integers(1, 12)
+
+
+def matrix(rng, height, width):
+    return rng.integers(0, 4, (height, width)) * (rng.random((height, width)) < 0.6)  # small numbers, so many ties
+
+
+def rows(dense):
+    return Rows.from_scipy(csr_array(dense))
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@seeded
+@given(st.integers(0, 10**6), sizes, sizes, sizes, sizes)
+def test_products(compiled, seed, height, middle, width, n):
+    rng = np.random.default_rng(seed)
+    a, b, barred = matrix(rng, height, middle), matrix(rng, middle, width), matrix(rng, height, width)
+    allowed, cells = rng.random(width) < 0.8, rows(barred)
+    with nullcontext() if compiled else kernels.sparing_compilation(60):
+        top = rows(a).times(rows(b), n, cells, allowed)
+        whole, at, dots = rows(a).times(rows(b)), rows(a).times_at(rows(b), cells), rows(a).dots_at(rows(b.T), cells)
+    for row, scores in enumerate((a @ b) * (barred == 0) * allowed):
+        best = sorted(np.flatnonzero(scores), key=lambda column: (-scores[column], column))[:n]
+        assert list(top.row(row).items()) == [(column, scores[column]) for column in best]
+    assert (whole.to_scipy().toarray() == a @ b).all()
+    assert at.tolist() == dots.tolist() == (a @ b)[cells.rows, cells.columns].tolist()
+
+
+@seeded
+@given(st.integers(0, 10**6), sizes, sizes)
+def test_rearranging(seed, height, width):
+    rng = np.random.default_rng(seed)
+    a, b, dense = matrix(rng, height, width), matrix(rng, height, width), rng.random((width, 3), np.float32)
+    picks = rng.integers(-1, height + 1, 5)
+
+    def same(sparse, expected):
+        return np.array_equal(sparse.to_scipy().toarray(), expected)
+
+    assert same(rows(a).take(picks), np.vstack([a, np.zeros(width)])[picks])
+    assert same(rows(a).transposed(), a.T)
+    assert same(Rows.summed([rows(a), rows(b)]), a + b)
+    assert same(Rows.union([rows(a), rows(b)]), a + b > 0)
+    assert same(rows(a).with_rows(np.array([height]), rows(b[:1]), height + 1), np.vstack([a, b[:1]]))
+    assert rows(a).dense_times(dense) == pytest.approx(a @ dense, abs=1e-5)
+
+
+@seeded
+@given(st.lists(st.text(), unique=True), st.lists(st.text()))
+def test_id_maps(first, more):
+    ids = IdMap.of(first).extended(more)
+    assert list(ids) == first + sorted(set(more) - set(first))
+    assert ids.lookup(ids).tolist() == list(range(len(ids)))
+
+
+def test_an_id_that_is_struck_out_comes_back_with_a_new_number():
+    ids = IdMap.of(["a", "b"]).extended(["c"])
+    struck = ids.without(ids.with_digest(digest("a")) + ids.with_digest(digest("c")))
+    assert struck.lookup("abc").tolist() == [-1, 1, -1]
+    assert struck.extended("ac").lookup("abc").tolist() == [3, 1, 4]
+
+
+def test_files_hold_a_shared_array_once_and_refuse_objects(tmp_path):
+    strings = Strings.of(["é", ""]).updated({2: "x"})
+    loaded = files.load(files.save({"a": strings, "b": [strings.text]}, tmp_path), tmp_path, lambda name: Strings)
+    assert [loaded["a"][at] for at in range(3)] == ["é", "", "x"]
+    assert len(list(tmp_path.iterdir())) == 2
+    with pytest.raises(ValueError, match="pickle"):
+        files.save(np.array([object()]), tmp_path)

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from kgrec.data import splits
+from kgrec.jobs.context import Context
+from kgrec.jobs.dataset import load_dataset
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_no_fold_shows_a_model_what_it_has_to_find(ws, themed, timed):
+    _, events = themed(items_a_theme=40, users_a_theme=30, history=12)
+    ws.ingest_events(events if timed else [{"user": event["user"], "item": event["item"]} for event in events])
+    data = load_dataset(Context(ws.stores, ws.settings), False).data
+    for fold in splits.folds(data, 2, 1000, np.random.default_rng(0)):
+        for cases in (fold.usual, fold.new_items):
+            assert len(cases) > 5
+            assert data.histories.liked.take(cases.queries.users).at(cases.targets).all()
+            assert not fold.data.histories.seen.take(cases.queries.users).at(cases.targets).any()
+            assert not cases.queries.histories.seen.at(cases.targets).any()
+            assert cases.queries.allowed[cases.targets.columns].all()
+        assert not fold.data.histories.liked.column_counts()[fold.new_items.queries.allowed].any()
+        if timed:
+            assert fold.data.histories.times.max() <= np.quantile(data.histories.times, 1 - splits.FUTURE_SHARE)
+            when = data.histories.liked.with_values(data.histories.times - 1_700_000_000).take(fold.usual.queries.users)
+            last_known = fold.usual.queries.liked.reduce(np.maximum, when.at(fold.usual.queries.liked))
+            assert (when.at(fold.usual.targets) > fold.usual.targets.spread(last_known)).all()
