@@ -15,7 +15,7 @@ MAX_TABLE_BYTES = 2048 * MEGABYTE
 MAX_DOCUMENT_BYTES = 256 * MEGABYTE
 
 # Among all the encodings that exist, a few accented letters fit too many to choose from.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -49,7 +49,11 @@ def _check_size(size: int, limit: int, path: Path) -> None:
 
 def decode(content: bytes, path: Path) -> str:
     """The text, with "\\n" for every kind of line end."""
-    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError("not text in a known encoding; save it as UTF-8", str(path))
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = content.decode("utf-8-sig")  # a detector takes some valid UTF-8 for Chinese
+    except UnicodeDecodeError as error:
+        match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+        if match is None:
+            raise InputError("not text in a known encoding; save it as UTF-8", str(path)) from error
+        text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,15 +1,18 @@
 """Catalogues."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import polars as pl
 
+from kgrec_ingest.documents import DocumentFile, read_documents
+from kgrec_ingest.documents.files import MAX_TABLE_BYTES, read_bytes
 from kgrec_ingest.records import Item, Reading
 from kgrec_ingest.tables.grid import LINE, Grid, quoted
 from kgrec_ingest.tables.roles import ITEM_ROLES
 from kgrec_ingest.tables.sources import Table, open_table, path_of
-from kgrec_ingest.tables.values import kind_of, split_cells, tidy
+from kgrec_ingest.tables.values import kind_of, split_cells
 
 
 def read_items(
@@ -20,7 +23,12 @@ def read_items(
     `link_columns` are read as links whatever they hold, so that a small update is read as the full table was.
     """
     path = path_of(table)
+    if path and {".mrc", ".marc", ".marcxml", ".xml"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        from kgrec_ingest.marc import read_marc
+
+        return read_marc(read_bytes(path, MAX_TABLE_BYTES), path)
     grid = open_table(table, ITEM_ROLES, columns)
+    documents = _read_files(grid, path.parent if path else Path()) if "file" in grid.names else {}
     if "title" in grid.names:
         _refuse_other_titles(grid)
     items = {id: Item(id) for id in grid.rows["item"]}
@@ -43,7 +51,30 @@ def read_items(
             values = dict(zip(filled, split_cells(column, filled), strict=True))
             for id, own in cells.items():
                 items[id].links[column] = list(dict.fromkeys(value for cell in own for value in values[cell]))
+    for id, names in _cells(grid, "file").items():
+        _add_text(items, {id: [documents[name].text or "" for name in names]})
+        if names and not items[id].title:
+            items[id].title = documents[names[0]].title
     return grid.reading([items[id] for id in grid.rows["item"]])
+
+
+def _read_files(grid: Grid, folder: Path) -> dict[str, Item]:
+    """The documents that the `file` column names. A row whose document cannot be read is refused."""
+    files, causes = [], {}
+    for name in filter(None, grid.rows["file"].unique(maintain_order=True)):
+        path = Path(os.path.realpath(folder / name.replace("\\", "/").replace("\0", "")))
+        if not path.is_relative_to(folder.resolve()):
+            causes[name] = "outside the table's folder"
+        elif not path.is_file():
+            causes[name] = "no such file in the table's folder"
+        else:
+            files.append(DocumentFile(name, path))
+    reading = read_documents(files)
+    failed = {refusal.file: refusal.cause for refusal in reading.refusals}
+    causes |= {file.id: failed[str(file.path)] for file in files if str(file.path) in failed}
+    cause = pl.col("file").replace(causes)
+    grid.refuse(pl.col("file").is_in(list(causes)), pl.format("the file {}: {}", quoted("file"), cause))
+    return {document.id: document for document in reading.records}
 
 
 def _cells(grid: Grid, column: str) -> dict[str, list[str]]:
