@@ -1,0 +1,61 @@
+"""kgrec with its defaults: the command line from files to lists, and the Python API for single calls.
+
+Its times are those of whole commands, so they include starting Python, and reading and writing files.
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from measures import Figures, K, latency, megabytes, ndcg, users_of
+
+FILES = {"items": "items.csv", "graph": "kg.tsv", "groups": "groups.csv", "events": "train.csv"}
+
+
+def command(work: Path, *words: object) -> tuple[float, float]:
+    """Run kgrec, with its output in `work`. Returns the seconds and the peak memory."""
+    line = [sys.executable, "-m", "kgrec", "--workspace", str(work / "workspace"), *map(str, words)]
+    started = time.perf_counter()
+    with (work / "output").open("w") as output, subprocess.Popen(line, stdout=output) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"kgrec {words[0]} failed")
+    return time.perf_counter() - started, megabytes(usage)
+
+
+def main() -> None:
+    folder, output = map(Path, sys.argv[1:3])
+    work, users = output.parent, users_of(folder)
+    present = {kind: folder / name for kind, name in FILES.items() if (folder / name).exists()}
+    ingest_seconds = sum(command(work, "ingest", kind, file)[0] for kind, file in present.items())
+    train_seconds, peak = command(work, "train")
+
+    candidates = folder / "candidates.txt"
+    only = ["--only", candidates] if candidates.exists() else []
+    seconds, _ = command(work, "recommend", "--users-file", folder / "users.txt", "-k", K, "--format", "csv", *only)
+    lists = defaultdict(list)
+    with (work / "output").open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            lists[row["user"]].append(row["item"])
+
+    import kgrec  # only now, since a command's peak memory starts from that of the process that runs it
+
+    allowed = candidates.read_text("utf-8").splitlines() if only else None
+    with kgrec.open(work / "workspace") as ws:
+        median, p99 = latency(lambda user: ws.recommend(user, K, only=allowed), users)
+        started = time.perf_counter()
+        list(ws.recommend_many(users, K, only=allowed, reasons=False))
+        warm_rate = len(users) / (time.perf_counter() - started)
+    note = (
+        f"ingesting took {ingest_seconds:.1f} s more; single calls give reasons; the batch is the whole command "
+        f"({warm_rate:,.0f} users a second in a running process, as the peers are timed)"
+    )
+    Figures(ndcg(folder, lists), train_seconds, peak, median, p99, len(users) / seconds, note).save(output)
+
+
+if __name__ == "__main__":
+    main()
