@@ -10,8 +10,7 @@ from torch import Tensor
 from transformers import AutoModelForTokenClassification
 
 from kgrec_ingest.neural.batches import equal_length_batches
-from kgrec_ingest.neural.hub import model_folder
-from kgrec_ingest.neural.transformer import Transformer, _has_gpu, _quiet_transformers, _tokeniser
+from kgrec_ingest.neural.transformer import Transformer, _has_gpu, _quiet_transformers
 from kgrec_ingest.relations.facts import Span
 
 _LONGEST_PASSAGE = 256  # tokens: attention takes memory by the square of this
@@ -48,12 +47,12 @@ class PassageReader:
     """Runs a name-finding transformer for its inner states, and a sentence embedder for meanings."""
 
     def __init__(self, model: str, embedder: str) -> None:
-        folder = model_folder(model)
+        finder = Transformer(model, classify=True)  # checks the model, but gives only its last layer
         with _quiet_transformers():  # only "eager" attention hands its weights back
             network = AutoModelForTokenClassification.from_pretrained(
-                folder, use_safetensors=True, dtype=torch.float32, attn_implementation="eager"
+                finder.folder, use_safetensors=True, dtype=torch.float32, attn_implementation="eager"
             )
-        self._tokeniser, self._model = _tokeniser(folder), network.to("cuda" if _has_gpu() else "cpu").eval()
+        self._tokeniser, self._model = finder.tokeniser, network.to("cuda" if _has_gpu() else "cpu").eval()
         self._embedder = Transformer(embedder)
         self._meanings: dict[str, Tensor] = {}
         labels = self._model.config.id2label

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.neural.bilstm import seeded
 from kgrec_ingest.records import Name, Refusal
 from kgrec_ingest.relations.alignment import label_of, locate, spelling_key
 from kgrec_ingest.relations.examples import Argument, Example, Triple, in_fixed_order
@@ -98,8 +99,7 @@ class Trainer:
 
         tags, links, names = ([torch.cat(c) for c in zip(*rows, strict=True)] for rows in (tagging, linking, naming))
         self.taught.widths = [(rows[0].shape[-1], rows[1].shape[-1]) for rows in (tags, links, names)]
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             heads = Heads(self.taught)
             heads.tagger.fit(*tags)
             heads.linker.fit(*links)
