@@ -33,6 +33,11 @@ class Content:
         )
 
 
+def heading_of(paragraphs: list[str]) -> str:
+    """In a file with no markup, a short first line that stands alone and is no sentence."""
+    return paragraphs[0] if len(paragraphs) > 1 and re.fullmatch(r".{0,150}[^.,:\n]", paragraphs[0]) else ""
+
+
 def _values(given: str | list[str], separator: str) -> list[str]:
     values = re.split(separator, given) if isinstance(given, str) else given
     return list(dict.fromkeys(filter(None, (" ".join(value.split()) for value in values))))

@@ -6,11 +6,12 @@ from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
-from kgrec_ingest.documents.content import Content
+from kgrec_ingest.documents.content import Content, heading_of
 from kgrec_ingest.documents.files import MAX_DOCUMENT_BYTES, check_unpacked_size
 from kgrec_ingest.errors import InputError
 
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe
+_RUNS = "./w:r | ./*/w:r | ./w:sdt/w:sdtContent/w:r | .//m:t"  # the last is an equation's text
 
 
 def read_pdf(content: bytes, path: Path) -> Content:
@@ -32,7 +33,8 @@ def read_pdf(content: bytes, path: Path) -> Content:
     paragraphs = [paragraph for page in pages for paragraph in _paragraphs(page)]
     if not paragraphs:
         raise InputError("has no text, so it is probably scanned; run OCR on it first", str(path))
-    return Content(paragraphs, about["Title"], about["Author"], about["Keywords"], about["CreationDate"])
+    title = about["Title"] or heading_of(paragraphs)
+    return Content(paragraphs, title, about["Author"], about["Keywords"], about["CreationDate"])
 
 
 def _paragraphs(page: str) -> list[str]:
@@ -52,7 +54,7 @@ def read_docx(content: bytes, path: Path) -> Content:
     document = docx.Document(BytesIO(content))
     # Every paragraph, those in tables and text boxes too, with tracked insertions.
     paragraphs = [
-        "".join(run.text for run in paragraph.xpath("./w:r | ./*/w:r | ./w:sdt/w:sdtContent/w:r"))
+        "".join(run.text or "" for run in paragraph.xpath(_RUNS))
         for paragraph in document.element.xpath("//w:p[not(ancestor::*[local-name()='Fallback'])]")
     ]
     headings = (p.text for p in document.paragraphs if p.style and re.match("Title|Heading", p.style.name or ""))

@@ -7,7 +7,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from kgrec_ingest.documents.content import Content
+from kgrec_ingest.documents.content import Content, heading_of
 from kgrec_ingest.documents.files import decode
 from kgrec_ingest.errors import InputError
 
@@ -16,10 +16,8 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.*?)\n(?:---|\.\.\.)[ \t]*(?:
 
 
 def read_text(content: bytes, path: Path) -> Content:
-    """A short first line that stands alone is the heading."""
     paragraphs = re.split(r"\n\s*\n", decode(content, path).strip())
-    is_heading = len(paragraphs) > 1 and re.fullmatch(r".{0,150}[^.,:\n]", paragraphs[0])
-    return Content(paragraphs, paragraphs[0] if is_heading else "")
+    return Content(paragraphs, heading_of(paragraphs))
 
 
 def read_markdown(content: bytes, path: Path) -> Content:

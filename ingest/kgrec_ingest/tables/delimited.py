@@ -33,7 +33,8 @@ def read_delimited(text: str, roles: Roles, file: str) -> Cells:
     whole_row = rf"^{cell}(?:[{separator}]{cell}){{{named - 1}}}[{separator}]{{{width - named}}}$"
     is_plain = body["text"].str.contains(whole_row)
 
-    rows, refusals, continued = [], [], []
+    rows, refusals = [], []
+    continued: list[int] = []
     end = 0
     for line in body.filter(~is_plain)[LINE]:
         if line <= end:

@@ -74,7 +74,7 @@ def _from_text(cells: pl.Series, order: DateOrder | None) -> pl.Series:
 
 def _from_iso(cells: pl.Series) -> pl.Series:
     # The year must have four digits: polars would read 03-04-21 as a day in the year 3.
-    text = cells.set(~cells.str.contains("^[0-9]{4}-"), None).str.replace("T", " ", literal=True)  # type: ignore[arg-type]
+    text = cells.set(~cells.str.contains("^[0-9]{4}-"), None).str.replace("T", " ", literal=True)
     times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
     for layout in _FORMATS:
         if text.null_count() < len(text):
