@@ -52,7 +52,7 @@ def main() -> None:
     texts, unseen = (rows["title"].gather(part).to_list() for part in (train, np.r_[dev, test]))
     print(f"{TAGS} tags; {len(train)} titles to learn from, {len(dev)} to tune on, {len(test)} to score")
 
-    grid = {(n, c): regression(texts, truth[train], unseen, n, c) for n in (1, 2) for c in (1, 2, 4, 8, 16)}
+    grid = {(n, c): regression(texts, truth[train], unseen, n, c) for n in (1, 2) for c in (0.25, 0.5, 1, 2, 4, 8)}
     best = max(grid, key=lambda key: average_precision_score(truth[dev], grid[key][: len(dev)]))
     wall, cpu = time.perf_counter(), time.process_time()
     lstm = TopicClassifier.fit(texts, [[topics[i] for i in np.flatnonzero(row)] for row in truth[train]])

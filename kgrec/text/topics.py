@@ -54,7 +54,9 @@ class TopicClassifier:
             network = bilstm.WordLstm.for_corpus(sequences, topics, _SIZE, _features)
             network.head.bias.data = torch.from_numpy(shares).float().logit()  # start from the base rates
             batch_words = max(1024, 16 * sum(map(len, sequences)) // len(sequences))
-            bilstm.train(network, network.feature_ids(sequences), sources, loss, batch_words)
+            # The LSTM learns slowly, or it learns the examples by heart before the words have settled.
+            pace = bilstm.Pace(batch_words, lstm_rate=5e-4)
+            bilstm.train(network, network.feature_ids(sequences), sources, loss, pace)
         return cls(network)
 
     @torch.inference_mode()
@@ -106,7 +108,7 @@ def _pooled(network: bilstm.WordLstm, ids: torch.Tensor) -> torch.Tensor:
 
 
 def _features(word: str) -> list[str]:
-    return [f"w {word}", f"p {word[:4]}", f"q {word[:6]}", f"s {word[-5:]}"]  # the parts stand in for a stemmer
+    return [f"w {word}", f"p {word[:5]}"]  # the beginning stands in for a stemmer, in any language
 
 
 def _chunks(text: str) -> list[list[str]]:

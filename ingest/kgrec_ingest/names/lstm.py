@@ -14,6 +14,7 @@ from kgrec_ingest.records import Mention, Name
 
 _KIND = "entity tagger"
 _SIZE = 96
+_PACE = bilstm.Pace(batch_words=768, lstm_rate=5e-3)
 
 
 class LstmTagger:
@@ -44,7 +45,7 @@ class LstmTagger:
 
         with bilstm.seeded(seed):
             network = bilstm.WordLstm.for_corpus(sequences, labels, _SIZE, _features)
-            bilstm.train(network, network.feature_ids(sequences), sources, loss, batch_words=768)
+            bilstm.train(network, network.feature_ids(sequences), sources, loss, _PACE)
         return cls(network)
 
     @torch.inference_mode()

@@ -1,5 +1,6 @@
 """Names from a pretrained transformer, which reads only the stretches that can hold a new one."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from kgrec_ingest.neural.transformer import Transformer
 from kgrec_ingest.records import Mention, Name
 
 _CONTEXT_WORDS = 4  # on each side of a word that may be a name
+_READINGS = 4  # of one spelling in a text; the later ones are found as repeats
 _CAPITAL = regex.compile(r"[\p{Lu}\p{Lt}\p{Lo}]")  # or a letter of a script that has no capitals
 
 
@@ -73,13 +75,18 @@ class TransformerFinder:
         linked = np.zeros(len(text), bool)
         for mention in known:
             linked[mention.start : mention.end] = True
+        readings: Counter[tuple[str, ...]] = Counter()
         for words in sentence_words(text):
             wanted = np.zeros(len(words), bool)
             opening = True
-            for i, (start, end) in enumerate(words):
-                word = text[start:end]
-                if _CAPITAL.search(word) and not linked[start] and not (opening and self._is_common(word)):
-                    wanted[max(0, i - _CONTEXT_WORDS) : i + _CONTEXT_WORDS + 1] = True
+            spelt = [text[start:end] for start, end in words]
+            capitals = ["", *(word if _CAPITAL.search(word) else "" for word in spelt), ""]
+            for i, word in enumerate(spelt):
+                if capitals[i + 1] and not linked[words[i][0]] and not (opening and self._is_common(word)):
+                    with_neighbours = tuple(capitals[i : i + 3])
+                    readings[with_neighbours] += 1
+                    if readings[with_neighbours] <= _READINGS:
+                        wanted[max(0, i - _CONTEXT_WORDS) : i + _CONTEXT_WORDS + 1] = True
                 opening = word == ":" or (opening and not word.isalpha())
             for first, last in np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2):
                 yield words[first:last]

@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from itertools import count, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -17,13 +18,20 @@ from kgrec_ingest.neural.batches import equal_length_batches
 
 Features = Callable[[str], Sequence[str]]  # a word's spelling, parts and shape: the same number for every word
 Batch = tuple[list[int], torch.Tensor]  # positions in the sequences given, and their feature ids
+Loss = Callable[[list[int], torch.Tensor], torch.Tensor]
 
 LONGEST = 256  # words in a sequence; callers cut longer texts into several
 PADDING, UNKNOWN = 0, 1
 _FORMAT = 1
 _MOST_FEATURES = 50_000
-_MOST_ROUNDS, _PATIENCE = 40, 3
+_MOST_ROUNDS, _PATIENCE = 30, 2
+_LEAST_GAIN = 0.002  # in the loss of a sequence
 _STEPS_A_ROUND = range(30, 300)  # a round is one pass, but longer on a tiny corpus and shorter on a huge one
+
+
+class Pace(NamedTuple):
+    batch_words: int
+    lstm_rate: float
 
 
 class WordLstm(nn.Module):
@@ -43,9 +51,9 @@ class WordLstm(nn.Module):
     def for_corpus(cls, sequences: Iterable[list[str]], labels: list[str], size: int, features: Features) -> "WordLstm":
         """An untrained network that knows the features seen twice or more."""
         counts: Counter[str] = Counter()
-        for word, count in Counter(word for words in sequences for word in words).items():
+        for word, times in Counter(word for words in sequences for word in words).items():
             for feature in features(word):
-                counts[feature] += count
+                counts[feature] += times
         common = sorted((f for f in counts if counts[f] > 1), key=lambda f: (-counts[f], f))
         return cls(common[:_MOST_FEATURES], labels, size, features)
 
@@ -61,7 +69,8 @@ class WordLstm(nn.Module):
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         if self.training:  # hiding features teaches it to cope with words that it has never seen
-            ids = ids.masked_fill((torch.rand(ids.shape) < 0.2) & (ids != PADDING), UNKNOWN)
+            hidden = (torch.rand(ids.shape) < 0.3) | (torch.rand(*ids.shape[:2], 1) < 0.1)
+            ids = ids.masked_fill(hidden & (ids != PADDING), UNKNOWN)
         words = self.dropout(self.embedding(ids).sum(2))
         return words + self.lstm(words)[0]
 
@@ -102,56 +111,67 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def train(
-    network: WordLstm,
-    ids: Sequence[np.ndarray],
-    sources: Sequence[int],
-    loss: Callable[[list[int], torch.Tensor], torch.Tensor],
-    batch_words: int,
-) -> None:
-    """Lower `loss` until it stops falling on a tenth of the texts, held out. Keep the best weights.
+def train(network: WordLstm, ids: Sequence[np.ndarray], sources: Sequence[int], loss: Loss, pace: Pace) -> None:
+    """Find on a held-out tenth of the texts how many rounds help, then train that long on all of them.
 
     `sources` numbers the text that each sequence came from; `loss` sums over a batch.
     """
     texts = np.unique(sources)
     held_out = np.isin(sources, texts[torch.randperm(len(texts))[: len(texts) // 10].numpy()])
-    training = np.flatnonzero(~held_out)
-    validation = np.flatnonzero(held_out)[:5000] if held_out.any() else training
-
-    def losses(positions: np.ndarray, words: int, shuffle: bool) -> Iterator[torch.Tensor]:
-        groups = list(equal_length_batches([len(ids[i]) for i in positions], words))
-        for g in torch.randperm(len(groups)).tolist() if shuffle else range(len(groups)):
-            batch = positions[groups[g]].tolist()
-            yield loss(batch, torch.from_numpy(np.stack([ids[i] for i in batch])))
-
-    def endless_losses() -> Iterator[torch.Tensor]:
-        while True:
-            yield from losses(training[torch.randperm(len(training)).numpy()], batch_words, shuffle=True)
-
-    one_pass = sum(len(ids[i]) for i in training) // batch_words
-    steps = min(max(one_pass, _STEPS_A_ROUND.start), _STEPS_A_ROUND.stop)
-    optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=0.05, fused=True)
-    stream = endless_losses()
-    best, best_weights, setbacks = float("inf"), _weights(network), 0
-    for _ in range(_MOST_ROUNDS):
-        network.train()
-        for _ in range(steps):
-            optimiser.zero_grad()
-            next(stream).backward()
-            optimiser.step()
-        network.eval()
+    validation = np.flatnonzero(held_out if held_out.any() else ~held_out)[:5000]
+    untrained = _weights(network)
+    best, rounds = float("inf"), 1
+    for number in islice(_rounds(network, ids, np.flatnonzero(~held_out), loss, pace), _MOST_ROUNDS):
         with torch.no_grad():
-            score = float(sum(losses(validation, 4096, shuffle=False)))
-        if not np.isfinite(score):
-            raise KgrecError("Training the LSTM failed: its loss is not a number. Try another seed.")
-        if score < best:
-            best, best_weights = score, _weights(network)
-        elif (setbacks := setbacks + 1) == _PATIENCE:
+            parts = batches([ids[i] for i in validation])
+            score = sum(float(loss(validation[part].tolist(), tensor)) for part, tensor in parts) / len(validation)
+        if score < best - _LEAST_GAIN:
+            best, rounds = score, number
+        elif number - rounds >= _PATIENCE:
             break
-        else:  # go back, and on with smaller steps
-            network.load_state_dict(best_weights)
-            optimiser.param_groups[0]["lr"] /= 3
-    network.load_state_dict(best_weights)
+    network.load_state_dict(untrained)
+    for number in _rounds(network, ids, np.arange(len(ids)), loss, pace):
+        if number == rounds:
+            break
+
+
+def _rounds(
+    network: WordLstm, ids: Sequence[np.ndarray], positions: np.ndarray, loss: Loss, pace: Pace
+) -> Iterator[int]:
+    """Train on these sequences without end. After each round, yield its number with the network ready for use."""
+
+    def shuffled_batches() -> Iterator[list[int]]:
+        while True:
+            order = positions[torch.randperm(len(positions)).numpy()]
+            groups = list(equal_length_batches([len(ids[i]) for i in order], pace.batch_words))
+            yield from (order[groups[g]].tolist() for g in torch.randperm(len(groups)).tolist())
+
+    one_pass = sum(len(ids[i]) for i in positions) // pace.batch_words
+    steps = min(max(one_pass, _STEPS_A_ROUND.start), _STEPS_A_ROUND.stop)
+    groups: list[dict[str, Any]] = [
+        # A large eps keeps Adam from giving a rare word the same big steps as a common one.
+        {"params": network.embedding.parameters(), "lr": 1e-2, "eps": 0.3},
+        {"params": network.lstm.parameters(), "lr": pace.lstm_rate},
+        {"params": network.head.parameters(), "lr": 3e-3},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.1, fused=True)
+    stream = shuffled_batches()
+    for number in count(1):
+        network.train()
+        mean = _weights(network)  # does better than the last weights, which the last few batches have tilted
+        for step, batch in enumerate(islice(stream, steps), 1):
+            value = loss(batch, torch.from_numpy(np.stack([ids[i] for i in batch])))
+            if not value.isfinite():
+                raise KgrecError("Training the LSTM failed: its loss is not a number. Try another seed.")
+            optimiser.zero_grad()
+            value.backward()
+            optimiser.step()
+            for name, tensor in network.state_dict().items():
+                mean[name].lerp_(tensor, 1 / step)
+        last = _weights(network)
+        network.eval().load_state_dict(mean)
+        yield number
+        network.load_state_dict(last)
 
 
 def _weights(network: nn.Module) -> dict[str, Any]:

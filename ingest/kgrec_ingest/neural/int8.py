@@ -63,6 +63,7 @@ class Int8Network:
         options.enable_mem_pattern = False
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         graph = _Graph(weights, config).serialise(classify)
+        del weights
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
@@ -89,8 +90,9 @@ class _Graph:
 
     def __init__(self, weights: dict[str, np.ndarray], config: dict[str, Any]) -> None:
         self._weights = weights
-        self._layers = config.get("num_hidden_layers") or config["n_layers"]
-        self._heads = config.get("num_attention_heads") or config["n_heads"]
+        distilled = config["model_type"] == "distilbert"
+        self._layers = config["n_layers" if distilled else "num_hidden_layers"]
+        self._heads = config["n_heads" if distilled else "num_attention_heads"]
         self._epsilon = config.get("layer_norm_eps", 1e-12)
         self._nodes: list[Any] = []
         self._constants: list[Any] = []

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Transformer:
             raise InputError("this model does not label tokens; choose a token classification model", model)
         self._network: int8.Int8Network | _TorchNetwork
         try:
-            self.tokeniser = _tokeniser(self.folder)
+            self.tokeniser = _tokeniser(self.folder, self.config)
             if not (gpu := _has_gpu()) and int8.supports(self.folder, self.config):
                 self._network, self._threads = int8.Int8Network(self.folder, self.config, classify), _cores()
             else:
@@ -89,11 +89,21 @@ class _TorchNetwork:
             return self._model(input_ids=tensor, attention_mask=torch.ones_like(tensor))[0].cpu().numpy()
 
 
-def _tokeniser(folder: Path) -> "Tokenizer":
-    from tokenizers import Tokenizer
+def _tokeniser(folder: Path, config: dict[str, Any]) -> "Tokenizer":
+    from tokenizers import BertWordPieceTokenizer, Tokenizer
 
+    settings = read_settings(folder / "tokenizer_config.json")
     if (folder / "tokenizer.json").is_file():
         tokeniser = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    elif settings.get("tokenizer_class", config.get("model_type")) in ("bert", "BertTokenizer"):
+        # The default name model is this old. transformers would do the same, after importing torch.
+        pieces = BertWordPieceTokenizer(
+            str(folder / "vocab.txt"),
+            lowercase=settings.get("do_lower_case", True),
+            strip_accents=settings.get("strip_accents"),
+            handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
+        )
+        tokeniser = Tokenizer.from_str(pieces.to_str())
     else:
         from transformers import AutoTokenizer
 
