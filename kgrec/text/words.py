@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese put no space between words
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -18,13 +19,13 @@ _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 def terms(text: str) -> list[str]:
     """Lower-case words in the singular. Function words go, unless they are all there is ("The Who")."""
-    words = _WORD.findall(text.casefold())
+    words = _WORD.findall(normalize("NFKC", text).casefold())
     return [_singular(word) for word in words if word not in _STOP_WORDS] or words
 
 
 def folded(name: str) -> str:
     """A name as it is compared: case and spacing make no difference."""
-    return " ".join(name.casefold().split())
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 @lru_cache(maxsize=2**17)

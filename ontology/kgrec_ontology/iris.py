@@ -1,6 +1,7 @@
 """The IRIs that kgrec relies on, and those that it mints. Minting is deterministic."""
 
 import re
+from unicodedata import normalize
 from urllib.parse import quote, unquote
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -40,7 +41,7 @@ def node_id(iri: str) -> str | None:
 
 def value_iri(column: str, value: str) -> str:
     """The entity behind a value in a catalogue's column. Case and spacing make no difference."""
-    return f"{VALUE}{quote(column, safe='')}:{quote(' '.join(value.casefold().split()), safe='')}"
+    return f"{VALUE}{quote(column, safe='')}:{quote(' '.join(normalize('NFC', value.casefold()).split()), safe='')}"
 
 
 def property_iri(name: str) -> str:
