@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypedDict, Unpack
 
 from kgrec.errors import InputError
 from kgrec.jobs.context import Context, Progress, silent
@@ -23,10 +23,14 @@ from kgrec.stores import Stores
 
 if TYPE_CHECKING:
     import polars as pl
+    import rdflib
 
     from kgrec.evaluation.holdout import Split
     from kgrec.evaluation.results import Evaluation
+    from kgrec.jobs.learn import LearnReport
+    from kgrec.jobs.learned import Skill
     from kgrec.jobs.train import TrainReport
+    from kgrec_ingest.rdf import Violation
     from kgrec_ingest.tables import DateOrder, Table
 
 Columns = Mapping[str, str] | None
@@ -101,7 +105,7 @@ class Workspace:
         from kgrec.jobs.graph import ingest_graph, link_graph
 
         report = ingest_each(self._context, tables, lambda table: ingest_graph(self._context, table, columns))
-        link_graph(self._context)
+        report.notes += link_graph(self._context)
         return report
 
     def record(
@@ -131,6 +135,29 @@ class Workspace:
         from kgrec.models import MODELS
 
         return train(self._context, list(MODELS) if all else models)
+
+    def learn(self, skill: Skill, file: str | Path | None = None) -> LearnReport:
+        """Learn "names", "relations" or "topics" from labelled text or the workspace, and annotate with the model."""
+        from kgrec.jobs.learn import learn
+
+        return learn(self._context, skill, file)
+
+    def unlearn(self, skill: Skill) -> None:
+        from kgrec.jobs.learn import unlearn
+
+        unlearn(self._context, skill)
+
+    def unmerge(self, entity: str) -> tuple[str, str]:
+        """Undo a merge for good. An entity is given by name or IRI. Returns the two IRIs that are now apart."""
+        from kgrec.jobs.curate import unmerge
+
+        return unmerge(self._context, entity)
+
+    def block(self, item: Id, entity: str, *, undo: bool = False) -> str:
+        """Remove a wrong link for good. Returns the entity's IRI."""
+        from kgrec.jobs.curate import block
+
+        return block(self._context, str(item), entity, undo)
 
     def evaluate(
         self, *models: str, split: Split = "time", k: int = 10, report: str | os.PathLike[str] | None = None
@@ -166,10 +193,59 @@ class Workspace:
 
     def similar(self, item: Id, k: int = 10, *, user: Id | None = None, **choices: Unpack[Choices]) -> list[Hit]:
         """Items like this one: public items, and with `user` also those in that user's audience."""
-        return similar(self._live.view(), str(item), _request(k, choices), None if user is None else str(user))
+
+        def lstm_vectors() -> dict[str, bytes]:
+            from kgrec.jobs import topics
+
+            return topics.lstm_vectors(self._context)
+
+        return similar(self._live.view(), str(item), _request(k, choices), _optional(user), lstm_vectors)
+
+    def search(self, text: str, k: int = 10, *, user: Id | None = None) -> list[Hit]:
+        """Items by words, entities and meaning: public items, and with `user` also those in that user's audience."""
+        from kgrec.jobs.searchable import search_index
+        from kgrec.recommend.search import search
+
+        return search(search_index(self._context, self._live), text, k, _optional(user))
 
     def show(self, id: Id) -> dict[str, Any]:
-        return inspect.show(self.stores, str(id))
+        """An item, a user or a group by its id, or an entity by its name or IRI."""
+        from kgrec.jobs import browse
+
+        return inspect.show(self.stores, str(id), lambda: browse.entity(self.stores, str(id)))
+
+    def merges(self) -> pl.DataFrame:
+        from kgrec.jobs import browse
+
+        return browse.merges(self.stores)
+
+    def facts(self, *, refused: bool = False) -> pl.DataFrame:
+        """The facts found in documents; or those that the ontology refused, with the reason."""
+        from kgrec.jobs import browse
+
+        return browse.facts(self.stores, refused)
+
+    def sparql(self, query: str) -> pl.DataFrame:
+        from kgrec_ingest.rdf import sparql
+
+        return sparql(self._triples(), query)
+
+    def validate(self) -> list[Violation]:
+        """What breaks kgrec's SHACL shapes, or those in the graph."""
+        from kgrec_ingest.rdf import validate
+
+        return validate(self._triples())
+
+    def graph(self) -> rdflib.Graph:
+        """A copy of the graph."""
+        from kgrec_ingest.rdf import to_rdflib
+
+        return to_rdflib(self._triples())
+
+    def export_graph(self, file: BinaryIO, format: str = "turtle") -> None:
+        from kgrec_ingest.rdf import write_rdf
+
+        write_rdf(self._triples(), file, format)
 
     def status(self) -> dict[str, Any]:
         return inspect.status(self.stores)
@@ -191,6 +267,9 @@ class Workspace:
 
     def annotations(self) -> pl.DataFrame:
         return self.stores.annotations.annotations().select("item", "entity", "similarity", "relation")
+
+    def _triples(self) -> pl.DataFrame:
+        return self.stores.graph.statements().drop("source", "sentence", "confidence").unique()
 
     def _recommender(self, k: int, choices: Mapping[str, Any]) -> Recommender:
         return Recommender(self._live.view(), _request(k, choices), self.settings.consensus_weight)
@@ -214,6 +293,10 @@ def _ids(given: Iterable[Id] | str | os.PathLike[str]) -> Collection[str]:
 
         return read_ids(Path(given))
     return _strings(given)
+
+
+def _optional(id: Id | None) -> str | None:
+    return None if id is None else str(id)
 
 
 def _strings(ids: Iterable[Id]) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import typer
 
-from kgrec.cli import demo, evaluate, export, ingest, manage, query
+from kgrec.cli import demo, evaluate, export, graph, ingest, manage, query
 from kgrec.cli.options import WorkspaceOption
 
 app = typer.Typer(
@@ -21,8 +21,10 @@ def before_any_command(workspace: WorkspaceOption = None) -> None:
 
 app.command()(demo.demo)
 app.add_typer(ingest.app, name="ingest")
-for command in (manage.train, query.recommend, query.similar, query.show, manage.status, manage.forget):
+for command in (manage.train, query.recommend, query.similar, query.search, query.show, manage.status, manage.forget):
     app.command()(command)
 app.command()(evaluate.evaluate)
 app.command()(manage.copy)
+for command in (graph.sparql, graph.facts, graph.merges, graph.unmerge, graph.block, graph.validate, graph.learn):
+    app.command()(command)
 app.add_typer(export.app, name="export")

@@ -20,6 +20,9 @@ NEXT = (
     f"recommend --members {USER},bo",
     f"similar {ITEM}",
     f"show {ITEM}",
+    "search 'keeping medicines cold'",
+    "sparql 'SELECT DISTINCT ?name { ?company pack:hasProduct [] ; skos:prefLabel ?name }'",
+    "facts",
     "status",
 )
 

@@ -29,6 +29,17 @@ def events(format: TableFormat = "csv", workspace: WorkspaceOption = None) -> No
     write_frame(open_workspace(workspace).events(), format)
 
 
+@app.command()
+def graph(
+    format: Annotated[
+        Literal["turtle", "ntriples", "nquads", "trig", "rdfxml", "jsonld"], typer.Option("--format")
+    ] = "turtle",
+    workspace: WorkspaceOption = None,
+) -> None:
+    """The knowledge graph, as RDF."""
+    open_workspace(workspace).export_graph(sys.stdout.buffer, format)
+
+
 def write_frame(frame: pl.DataFrame, format: str) -> None:
     import polars as pl
 

@@ -1,16 +1,22 @@
 """Results as a table, CSV or JSON. Users' text stays text, in a terminal and in a spreadsheet."""
 
+from __future__ import annotations
+
 import csv
 import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kgrec.cli.options import Format
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+_WIDEST_COLUMN = 60  # a longer cell is not cut, but pads no others
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,6 +34,26 @@ def print_facts(facts: dict[str, Any], format: Format) -> None:
     print(json.dumps(facts, indent=2, ensure_ascii=False) if format == "json" else "\n".join(_outline(facts, "")))
 
 
+def print_frame(frame: pl.DataFrame, format: Format) -> None:
+    if format == "json":
+        print(json.dumps(frame.to_dicts(), indent=2, ensure_ascii=False))
+    elif format == "csv":
+        csv.writer(sys.stdout, lineterminator="\n").writerows(
+            map(_inert, row) for row in (frame.columns, *frame.rows())
+        )
+    else:
+        rows = [["" if cell is None else plain(cell) for cell in row] for row in (frame.columns, *frame.rows())]
+        widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _inert(cell: object) -> object:
+    """What a spreadsheet would run as a formula is marked as text. A negative number stays a number."""
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA) and not re.fullmatch(r"-[\d.]+", cell)
+    return f"'{cell}" if is_formula else cell
+
+
 def plain(text: object) -> str:
     """On one line, with nothing that a terminal would obey."""
     return _CONTROL.sub(" ", str(text))
@@ -40,8 +66,7 @@ def _print_csv(results: Iterable[Any], columns: Sequence[str]) -> None:
     for result in results:
         row = list(values(result))
         row[score] = f"{row[score]:.6g}"
-        if row[title].startswith(_FORMULA):
-            row[title] = "'" + row[title]
+        row[title] = _inert(row[title])
         if columns[-1] == "reasons":
             row[-1] = " | ".join(row[-1])
         writer.writerow(row)
@@ -80,6 +105,10 @@ def _outline(facts: dict[str, Any], indent: str) -> Iterable[str]:
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             yield head
             for row in value:
-                yield f"{indent}  " + "  ".join(plain(cell) for cell in row.values() if cell not in (None, ""))
+                cells = (
+                    f"({key} {', '.join(cell)})" if cell and isinstance(cell, list) else cell
+                    for key, cell in row.items()
+                )
+                yield f"{indent}  " + "  ".join(plain(cell) for cell in cells if cell not in (None, "", []))
         elif value or value == 0:
             yield f"{head} {plain(', '.join(value) if isinstance(value, list) else value)}"

@@ -1,4 +1,4 @@
-"""kgrec recommend, similar and show."""
+"""kgrec recommend, similar, search and show."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -80,12 +80,27 @@ def similar(
     print_results(hits, format, HIT_COLUMNS)
 
 
+def search(
+    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    k: KOption = 10,
+    user: UserOption = None,
+    format: FormatOption = "table",
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Find items by words, entities and meaning."""
+    from kgrec.arrays import kernels
+
+    with kernels.sparing_compilation():
+        hits = open_workspace(workspace).search(" ".join(text), k, user=user)
+    print_results(hits, format, HIT_COLUMNS)
+
+
 def show(
     id: Annotated[str, typer.Argument(metavar="ID")],
     format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show an item, user, group or entity."""
+    """Show an item, user or group by its id, or an entity by its name or IRI."""
     print_facts(open_workspace(workspace).show(id), format)
 
 

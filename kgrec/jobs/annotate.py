@@ -1,98 +1,121 @@
-"""Annotation: the (document, instance, similarity) triples, and the parts of the graph that text gives."""
+"""Annotation, stage by stage: concepts, mentions, facts and topics, merges, weights and embeddings."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 import polars as pl
 
-from kgrec.arrays.rows import Rows
-from kgrec.data.profiles import MENTIONS
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
-from kgrec.jobs.embed import embed, prose
-from kgrec.jobs.knowledge import SAME_AS, Knowledge
+from kgrec.jobs.embed import HAS_TEXT, HAS_WORDS, embed, prose
+from kgrec.jobs.facts import extractor_name, settled, text_statements
+from kgrec.jobs.knowledge import IS_DERIVED, IS_EDGE, IS_FROM_TEXT, Knowledge, Stated, description, statement_frame
+from kgrec.jobs.learned import learned
+from kgrec.jobs.mentions import fused, link, name_model
+from kgrec.jobs.profiles import publish_profiles, publish_withdrawals
+from kgrec.jobs.topics import topic_statements
+from kgrec.jobs.weigh import weigh
 from kgrec.models.snapshot import Snapshot
-from kgrec.stores.frames import ANNOTATIONS, as_statements
+from kgrec.recommend.inspect import ANNOTATED_BY
+from kgrec.stores.frames import among
 from kgrec.stores.protocols import Kind
-from kgrec.text.tfidf import TermWeights
 from kgrec_ingest.entities.concepts import mine_concepts
-from kgrec_ingest.entities.fusion import find_merges
-from kgrec_ingest.entities.linking import Linker
-from kgrec_ingest.entities.vocabulary import Entity, Vocabulary
 from kgrec_ingest.frames import TRIPLES
 from kgrec_ontology import iris
 
 
 def refresh(context: Context) -> Knowledge:
-    """Annotate everything, unless nothing has changed since that was last done."""
-    if context.stores.records.get(Kind.STATE, [sources.ANNOTATED]):
-        return Knowledge(context.stores.graph.statements())
-    return annotate(context, None)
-
-
-def annotate(context: Context, items: Sequence[str] | None) -> Knowledge:
-    """Annotate some items, with the concepts and corpus weights as they stand; or all, with those made anew.
-
-    The caller holds the knowledge lock.
-    """
-    stores = context.stores
-    documents = stores.annotations.documents(items)
-    texts, statements = prose(documents), stores.graph.statements()
-    with context.progress("Linking", None):
-        if items is None:
-            stated = statements.filter(~pl.col("source").str.starts_with(sources.DERIVED))
-            concepts = mine_concepts(texts, Vocabulary.from_triples(stated))
-            statements = _restate(context, statements, sources.CONCEPTS, _describe(concepts))
-        statements = _restate(context, statements, sources.FUSION, _merges(statements))
-        knowledge = Knowledge(statements)
-        mentions = Linker(knowledge.vocabulary).link(texts) if any(texts) else [[] for _ in texts]
-    with context.progress("Weighing", None):
-        mentioned = [(item, m.entity) for item, found in zip(documents["item"], mentions, strict=True) for m in found]
-        pairs = pl.DataFrame(mentioned, {"item": pl.String, "entity": pl.String}, orient="row")
-        pairs = pl.concat([knowledge.tags(documents["item"]), pairs.with_columns(relation=pl.lit(MENTIONS))])
-        pairs = pairs.unique(["item", "entity"], keep="first").sort("item", "entity")
-        snapshot = None if items is None else Snapshot.published(stores.records)
-        weights = snapshot.data.catalogue.weights if snapshot else None
-        stores.annotations.replace(documents["item"], _weighed(knowledge, documents, pairs, weights))
-    embed(context, documents.filter(pl.col("text") != ""))  # bare titles wait for a model that needs them
-    if items is None:
-        stores.records.put(Kind.STATE, {sources.ANNOTATED: {"encoder": context.settings.encoder}})
+    """Annotate everything, but skip a stage if all that it rests on is as it was. Hold the knowledge lock."""
+    stores, records = context.stores, context.stores.records
+    documents, knowledge = stores.annotations.documents(), Knowledge(stores.graph.statements())
+    done, digests = (
+        records.get(Kind.STATE, [sources.READ, sources.WEIGHED]),
+        _digests(context, knowledge.stated, documents),
+    )
+    if done.get(sources.READ) != digests[sources.READ]:
+        sources.mark_stale(records)
+        with context.progress("Mining concepts", None):
+            concepts = mine_concepts(prose(documents), knowledge.stated.vocabulary)
+        mined = statement_frame(row for concept in concepts for row in description(sources.CONCEPTS, concept))
+        knowledge = _read(context, knowledge, IS_DERIVED, mined, documents)
+        records.put(Kind.STATE, {ANNOTATED_BY: {stage: [model] for stage, model in _models(context).items()}})
+    if done != digests:
+        records.delete(Kind.STATE, [sources.WEIGHED])
+        weigh(context, knowledge, documents, None)
+        records.put(Kind.STATE, digests)
     return knowledge
 
 
-def _weighed(
-    knowledge: Knowledge, documents: pl.DataFrame, pairs: pl.DataFrame, weights: TermWeights | None
-) -> pl.DataFrame:
-    """The pairs, which are sorted by item, with the cosine of each document's vector and its instance's."""
-    described = knowledge.document_terms(documents)
-    entities = pairs["entity"].unique().sort()
-    terms = [document.frequency for document in described]
-    entity_terms = [knowledge.entity_terms(knowledge.entity(iri)).frequency for iri in entities]
-    weights = (weights or TermWeights.fit(described)).extended(terms)
-    rows, columns = documents["item"].search_sorted(pairs["item"]), entities.search_sorted(pairs["entity"])
-    cells = Rows.from_cells(rows.to_numpy(), columns.to_numpy(), rows.to_numpy(), len(documents), len(entities))
-    cosines = weights.vectors(terms).dots_at(weights.vectors(entity_terms), cells)
-    similarity = pl.Series(cosines, dtype=pl.Float64).round(6).clip(0, 1)
-    return pairs.with_columns(similarity=similarity).cast(ANNOTATIONS)
+def annotate(context: Context, items: Sequence[str]) -> Knowledge:
+    """Annotate some items, with the concepts and corpus weights as they stand. Hold the knowledge lock."""
+    stores, records = context.stores, context.stores.records
+    sources.mark_stale(records)
+    documents, knowledge = stores.annotations.documents(items), Knowledge(stores.graph.statements())
+    outdated = among("source", [sources.FUSION, *(sources.TEXT + item for item in items)])
+    knowledge = _read(context, knowledge, outdated, statement_frame([]), documents)
+    snapshot = Snapshot.published(records)
+    weigh(context, knowledge, documents, snapshot.data.catalogue.weights if snapshot else None)
+    used = records.get(Kind.STATE, [ANNOTATED_BY]).get(ANNOTATED_BY, {})
+    now = {stage: list(dict.fromkeys([*used.get(stage, []), model])) for stage, model in _models(context).items()}
+    records.put(Kind.STATE, {ANNOTATED_BY: now})
+    return knowledge
 
 
-def _restate(context: Context, statements: pl.DataFrame, source: str, triples: pl.DataFrame) -> pl.DataFrame:
-    """Replace what a source states, in the store and in `statements`."""
-    stated = as_statements(triples, source)
-    context.stores.graph.replace([source], stated)
-    return pl.concat([statements.filter(pl.col("source") != source), stated])
+def apply_everywhere(context: Context) -> None:
+    """Annotate afresh after a change that any document may feel, and tell running readers."""
+    if items := context.stores.records.get(Kind.ITEM):
+        publish_profiles(context, refresh(context), items)
 
 
-def _describe(entities: list[Entity]) -> pl.DataFrame:
-    rows = []
-    for entity in entities:
-        rows.append((entity.iri, iris.SKOS + "prefLabel", entity.label, iris.STRING, ""))
-        rows += [(entity.iri, iris.SKOS + "altLabel", alias, iris.STRING, "") for alias in entity.aliases]
-        rows += [(entity.iri, iris.TYPE, type, "", "") for type in entity.types]
-    return pl.DataFrame(rows, TRIPLES, orient="row")
+def _read(
+    context: Context, before: Knowledge, outdated: pl.Expr, mined: pl.DataFrame, documents: pl.DataFrame
+) -> Knowledge:
+    """Put what these documents state, and the merges that follow, in the place of the outdated statements."""
+    others = before.restated(outdated, mined)
+    with context.progress("Merging", None):
+        known = fused(others.restated(IS_FROM_TEXT))
+    linked = link(context, known, others, documents)
+    said = pl.concat([text_statements(context, known, linked), topic_statements(context, known, documents)])
+    after = others.restated(pl.lit(False), said)
+    # Texts can only change the merges by bringing names.
+    merged = fused(after) if len(after.statements.filter(IS_FROM_TEXT, predicate=iris.TYPE)) else known
+    added = pl.concat([mined, merged.statements.filter(source=sources.FUSION), settled(merged, said)])
+    after = before.restated(outdated, added)
+    after.unmerged, after.vocabulary = merged.unmerged, merged.vocabulary
+    publish_withdrawals(context, before.statements.filter(outdated), after)  # first: a rerun could not tell them
+    context.stores.graph.replace(before.statements.filter(outdated)["source"].unique(), added)
+    embed(context, documents.filter(HAS_TEXT))  # bare titles wait for a model that needs them
+    return after
 
 
-def _merges(statements: pl.DataFrame) -> pl.DataFrame:
-    unmerged = statements.filter(pl.col("source") != sources.FUSION)
-    merges = find_merges(Vocabulary.from_triples(unmerged), unmerged)
-    rows = [(merge.merged, SAME_AS, merge.kept, "", "", merge.reason) for merge in merges]
-    return pl.DataFrame(rows, {**TRIPLES, "sentence": pl.String}, orient="row")
+def _models(context: Context) -> dict[str, str]:
+    classifier = learned(context.stores.records, "topics")
+    return {
+        "names": name_model(context),
+        "relations": extractor_name(context),
+        "topics": classifier.name if classifier else "none",
+        "encoder": context.settings.encoder,
+    }
+
+
+def _digests(context: Context, stated: Stated, documents: pl.DataFrame) -> dict[str, str]:
+    """Of what each stage rests on. An edge between two items changes neither, and reading the texts needs no
+    other edge of an item unless it leads to something with a name."""
+    entities = pl.Series(list(stated.vocabulary.entities), dtype=pl.String)
+    ends = pl.col("subject", "object")
+    of_item, of_entity = (
+        ends.is_in(pl.Series(list(stated.items), dtype=pl.String).implode()),
+        ends.is_in(entities.implode()),
+    )
+    weighed = stated.statements.select(TRIPLES.names()).filter(~(IS_EDGE & pl.all_horizontal(of_item)))
+    is_nameless = IS_EDGE & pl.any_horizontal(of_item) & ~pl.any_horizontal(of_entity)
+    read = weighed.filter(~is_nameless, pl.col("object") != iris.ITEM)
+
+    def digest(*frames: pl.DataFrame) -> str:
+        rows = (frame.hash_rows().sort().to_numpy().tobytes() for frame in frames)
+        return sha256(b"".join([repr(_models(context)).encode(), *rows])).hexdigest()
+
+    return {
+        sources.READ: digest(read, entities.to_frame(), documents.filter(HAS_WORDS)),
+        sources.WEIGHED: digest(weighed, documents),
+    }

@@ -19,23 +19,28 @@ def content_hash(title: str, text: str) -> str:
 def cached(
     context: Context,
     stage: str,
-    maker: str,
+    maker: str | Sequence[str],
     documents: pl.DataFrame,
     compute: Callable[[pl.DataFrame, Advance], Sequence[Any]],
 ) -> list[Any]:
     """Each document's result of a stage. `compute` gets only those that `maker`, a model, has not done yet.
 
-    All stages share one record for a content, so that changing or forgetting a document drops them together.
+    Where a result rests on more than the content, each document has a maker of its own, and only its last result
+    is kept. All stages share one record for a content, so that changing or forgetting a document drops them together.
     """
-    records, key = context.stores.records, f"{stage}: {maker}"
+    records, is_shared = context.stores.records, isinstance(maker, str)
     hashes = [content_hash(title, text) for title, text in documents.select("title", "text").iter_rows()]
+    keys = [f"{stage}: {name}" for name in ([maker] * len(hashes) if is_shared else maker)]
+    wanted = list(zip(hashes, keys, strict=True))
     done = records.get(Kind.CACHE, hashes)
-    missing = sorted({hash: row for row, hash in enumerate(hashes) if key not in done.get(hash, {})}.values())
-    if missing:
+    results = {(hash, key): done[hash][key] for hash, key in wanted if key in done.get(hash, {})}
+    if missing := sorted({pair: row for row, pair in enumerate(wanted) if pair not in results}.values()):
         with context.progress(stage, len(missing)) as advance:
             for start in range(0, len(missing), SAVE_EVERY):
                 rows = missing[start : start + SAVE_EVERY]
                 for row, result in zip(rows, compute(documents[rows], advance), strict=True):
-                    done.setdefault(hashes[row], {})[key] = result
+                    others = done.get(hashes[row], {}).items()
+                    kept = {key: value for key, value in others if is_shared or not key.startswith(f"{stage}: ")}
+                    done[hashes[row]], results[wanted[row]] = kept | {keys[row]: result}, result
                 records.put(Kind.CACHE, {hashes[row]: done[hashes[row]] for row in rows})
-    return [done[hash][key] for hash in hashes]
+    return [results[pair] for pair in wanted]

@@ -86,7 +86,7 @@ def describe(
         items, described = item_profiles(context, knowledge, records, documents)
         for item in items:
             item.embedding = vectors.get(item.id, b"")
-        entities = entity_profiles(knowledge, items, [item.id for item in items if item.audience])
+        entities = entity_profiles(knowledge, items)
         return TermWeights.fit(described), Profiles(items, entities)
 
 

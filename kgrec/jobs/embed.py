@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from kgrec.text.bert import BertEncoder
 
 NO_ENCODER = "none"
+HAS_TEXT = pl.col("text") != ""
+HAS_WORDS = HAS_TEXT | (pl.col("title") != "")
 
 
 @lru_cache(maxsize=1)
@@ -37,5 +39,5 @@ def embed(context: Context, documents: pl.DataFrame, name: str | None = None) ->
     def encode(missing: pl.DataFrame, advance: Advance) -> list[bytes]:
         return [vector.tobytes() for vector in encoder(name).encode(prose(missing), advance)]
 
-    worded = documents.filter((pl.col("title") != "") | (pl.col("text") != ""))
+    worded = documents.filter(HAS_WORDS)
     return dict(zip(worded["item"], cached(context, "Embedding", name, worded, encode), strict=True))

@@ -6,9 +6,11 @@ import polars as pl
 
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
+from kgrec.jobs.knowledge import IS_FACT, Knowledge
+from kgrec.jobs.nodes import node_of
+from kgrec.jobs.profiles import publish_withdrawals
 from kgrec.stores.people import erase_person
 from kgrec.stores.protocols import Kind, RecordStore, marker_id
-from kgrec_ontology.iris import node_iri
 
 
 def forget_user(context: Context, user: str) -> bool:
@@ -26,7 +28,10 @@ def forget_item(context: Context, item: str) -> bool:
     stores = context.stores
     with context.knowledge_lock():
         sources.mark_stale(stores.records)
-        stores.graph.erase(node_iri(item), [sources.COLUMNS + item, sources.TEXT + item])
+        if len(facts := stores.graph.statements([sources.TEXT + item]).filter(IS_FACT)):
+            others = stores.graph.statements().filter(pl.col("source") != sources.TEXT + item)
+            publish_withdrawals(context, facts, Knowledge(others))
+        stores.graph.erase(node_of(item), [sources.COLUMNS + item, sources.TEXT + item])
         stores.annotations.erase(item)
         for stored in stores.records.get(Kind.ITEM, [item]).values():
             stores.records.delete(Kind.CACHE, [stored["content"]])

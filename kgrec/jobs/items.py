@@ -8,9 +8,11 @@ from typing import Any
 import polars as pl
 
 from kgrec.jobs import sources
-from kgrec.jobs.annotate import annotate
+from kgrec.jobs.annotate import annotate, refresh
 from kgrec.jobs.cache import content_hash
 from kgrec.jobs.context import Context
+from kgrec.jobs.knowledge import AUDIENCE
+from kgrec.jobs.nodes import node_of
 from kgrec.jobs.profiles import publish_profiles
 from kgrec.jobs.report import IngestReport
 from kgrec.stores.frames import DOCUMENTS, as_statements
@@ -71,7 +73,7 @@ def store_items(context: Context, items: Sequence[Item], file_hashes: Mapping[st
             return 0
         write_items(context, changed, texts)
         is_everything = stores.records.count(Kind.ITEM) == len(before) and len(changed) == len(after)
-        knowledge = annotate(context, None if is_everything else list(changed))
+        knowledge = refresh(context) if is_everything else annotate(context, list(changed))
         publish_profiles(context, knowledge, changed)
         outdated = {before[id]["content"] for id in changed if id in before}
         stores.records.delete(Kind.CACHE, outdated - {record["content"] for record in changed.values()})
@@ -90,7 +92,6 @@ def adopt_items(context: Context, ids: Iterable[str]) -> None:
 
 def write_items(context: Context, records: Mapping[str, Record], texts: Mapping[str, str]) -> None:
     stores = context.stores
-    sources.mark_stale(stores.records)
     with context.progress("Storing items", None):
         documents = [(id, record["title"], texts[id]) for id, record in records.items()]
         stores.annotations.put_documents(pl.DataFrame(documents, DOCUMENTS, orient="row"))
@@ -119,10 +120,11 @@ def _statements(records: Mapping[str, Record]) -> pl.DataFrame:
     rows = []
     values: dict[tuple[str, str], str] = {}
     for id, record in records.items():
-        node, source = iris.node_iri(id), sources.COLUMNS + id
+        node, source = node_of(id), sources.COLUMNS + id
         rows.append((node, iris.TYPE, iris.ITEM, "", source))
         if record["title"]:
             rows.append((node, iris.TITLE, record["title"], iris.STRING, source))
+        rows += [(node, AUDIENCE, group, iris.STRING, source) for group in record["audience"]]
         for column, value in record["attributes"].items():
             rows.append((node, iris.property_iri(column), value, iris.STRING, source))
         for column, names in record["links"].items():

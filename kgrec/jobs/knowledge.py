@@ -2,27 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from kgrec.data.profiles import BROADER
+from kgrec.data.profiles import BROADER, MENTIONS
 from kgrec.errors import InputError
 from kgrec.jobs import sources
+from kgrec.jobs.nodes import id_of
+from kgrec.stores.frames import STATEMENTS, among
 from kgrec.text.tfidf import Contributions
 from kgrec_ingest.entities.vocabulary import Entity, Merge, Vocabulary
 from kgrec_ontology import iris
 from kgrec_ontology.ontology import Ontology, OntologyError
 
 SAME_AS = iris.OWL + "sameAs"
+DIFFERENT = iris.OWL + "differentFrom"
 NARROWER = iris.SKOS + "narrower"
 SUBCLASS = iris.RDFS + "subClassOf"
+PREFERRED, ALTERNATIVE = iris.SKOS + "prefLabel", iris.SKOS + "altLabel"
+FILED_UNDER = iris.CORE + "topic"
+AUDIENCE = iris.CORE + "audience"
+NOT_ABOUT = iris.CORE + "notAbout"
+REFUSED = iris.CORE + "refusedFact"
 # These say how the graph is kept, and nothing about what an item or an entity is.
-BOOKKEEPING = [iris.TYPE, SAME_AS, iris.OWL + "differentFrom", iris.OWL + "disjointWith"] + [
+BOOKKEEPING = [iris.TYPE, SAME_AS, DIFFERENT, iris.OWL + "disjointWith", MENTIONS, NOT_ABOUT] + [
     iris.SKOS + name for name in ("inScheme", "topConceptOf", "hasTopConcept", "exactMatch")
 ]
+
+IS_DERIVED = pl.col("source").str.starts_with(sources.DERIVED)
+IS_FROM_TEXT = pl.col("source").str.starts_with(sources.TEXT)
+IS_EDGE = (pl.col("datatype") == "") & ~pl.col("predicate").is_in(BOOKKEEPING)
+IS_FACT = IS_FROM_TEXT & pl.col("sentence").is_not_null() & (pl.col("predicate") != REFUSED)
+_DESCRIBES = pl.col("predicate").is_in([PREFERRED, ALTERNATIVE, iris.TYPE]) & pl.col("sentence").is_null()
 
 
 def read_ontology(triples: pl.DataFrame, file: str | None = None) -> Ontology:
@@ -32,8 +47,23 @@ def read_ontology(triples: pl.DataFrame, file: str | None = None) -> Ontology:
         raise InputError(str(error), file) from error
 
 
+def statement_frame(rows: Iterable[tuple[Any, ...]]) -> pl.DataFrame:
+    """From rows of source, subject, predicate, object, datatype, and if they are extracted, sentence and confidence."""
+    full = [(*row[1:5], "", row[0], *(row[5:] or (None, None))) for row in rows]
+    return pl.DataFrame(full, STATEMENTS, orient="row")
+
+
+def description(source: str, entity: Entity) -> list[tuple[str, ...]]:
+    """The rows for `statement_frame` that state an entity."""
+    names = [(PREFERRED, entity.label), *((ALTERNATIVE, alias) for alias in entity.aliases)]
+    rows: list[tuple[str, ...]] = [(source, entity.iri, predicate, name, iris.STRING) for predicate, name in names]
+    return rows + [(source, entity.iri, iris.TYPE, type, "") for type in entity.types]
+
+
 @dataclass
-class Knowledge:
+class Stated:
+    """What the user gave, which stays the same throughout an annotation."""
+
     statements: pl.DataFrame
 
     @cached_property
@@ -41,43 +71,86 @@ class Knowledge:
         return read_ontology(self.statements)
 
     @cached_property
-    def merges(self) -> list[Merge]:
-        merged = self.statements.filter(source=sources.FUSION)
-        return [Merge(*row) for row in merged.select("object", "subject", "sentence").iter_rows()]
-
-    @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.from_triples(self.statements).merged(self.merges)
+        return Vocabulary.from_triples(self.statements)
 
     @cached_property
     def items(self) -> dict[str, str]:
         """Item ids, by IRI."""
         nodes = self.statements.filter(predicate=iris.TYPE, object=iris.ITEM, datatype="")["subject"]
-        return {node: id for node in nodes if (id := iris.node_id(node)) is not None}
+        return {node: id_of(node) for node in nodes}
+
+    @cached_property
+    def restricted(self) -> set[str]:
+        """The ids of the items that have an audience."""
+        return set(map(id_of, self.statements.filter(predicate=AUDIENCE)["subject"]))
+
+
+class Knowledge:
+    def __init__(self, statements: pl.DataFrame, stated: Stated | None = None) -> None:
+        self.statements = statements
+        self.stated = stated or Stated(statements.filter(~IS_DERIVED))
+
+    def restated(self, withdrawn: pl.Expr, *added: pl.DataFrame) -> Knowledge:
+        """With other derived statements. Nothing is stored."""
+        return Knowledge(pl.concat([self.statements.filter(~withdrawn), *added]), self.stated)
+
+    @property
+    def ontology(self) -> Ontology:
+        return self.stated.ontology
+
+    @cached_property
+    def is_private(self) -> pl.Expr:
+        """True of what a text with an audience says of entities. That must help nobody's reasons, links or merges."""
+        private = among("source", (sources.TEXT + item for item in self.stated.restricted))
+        return private & ~pl.col("predicate").is_in([MENTIONS, FILED_UNDER])
+
+    @cached_property
+    def merges(self) -> list[Merge]:
+        merged = self.statements.filter(source=sources.FUSION)
+        return [Merge(*row) for row in merged.select("object", "subject", "sentence").iter_rows()]
+
+    @cached_property
+    def kept(self) -> dict[str, str]:
+        """For each IRI that was merged away, the one that stands for it."""
+        return {merge.merged: merge.kept for merge in self.merges}
+
+    @cached_property
+    def unmerged(self) -> Vocabulary:
+        return self.stated.vocabulary.extended(self.derived_entities(~self.is_private).values())
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self.unmerged.merged(self.merges)
+
+    def derived_entities(self, among: pl.Expr) -> dict[str, Entity]:
+        """The concepts and names that some of the statements describe."""
+        return Vocabulary.from_triples(self.statements.filter(IS_DERIVED, _DESCRIBES, among)).entities
+
+    @cached_property
+    def blocked(self) -> pl.DataFrame:
+        """The links that must not be made: subject, an item's node, and object."""
+        blocks = self.stated.statements.filter(predicate=NOT_ABOUT, datatype="")
+        return blocks.select("subject", pl.col("object").replace(self.kept))
 
     @cached_property
     def ties(self) -> pl.DataFrame:
-        """Each edge, once from either end: node, other, relation, outward, source; `item` and `other_item`
-        are the ends' ids if they are items."""
-        kept = {merge.merged: merge.kept for merge in self.merges}
+        """Each edge, once from either end: node, other, relation, outward; `item` and `other_item` are the ends' ids
+        if they are items."""
         ends = pl.col("subject", "object")
         edges = (
-            self.statements.filter(pl.col("datatype") == "", ~pl.col("predicate").is_in(BOOKKEEPING))
-            .filter(~pl.any_horizontal(ends.str.starts_with("_:")))
-            .with_columns(ends.replace(kept))
+            self.statements.filter(IS_EDGE, ~self.is_private, ~pl.any_horizontal(ends.str.starts_with("_:")))
+            .select("predicate", ends.replace(self.kept))
             .filter(pl.col("subject") != pl.col("object"))
         )
         relation = pl.col("predicate").replace([NARROWER, SUBCLASS], BROADER)
         outward = pl.col("predicate") != NARROWER
         both = [
-            edges.select(node="subject", other="object", relation=relation, outward=outward, source="source"),
-            edges.select(node="object", other="subject", relation=relation, outward=~outward, source="source"),
+            edges.select(node="subject", other="object", relation=relation, outward=outward),
+            edges.select(node="object", other="subject", relation=relation, outward=~outward),
         ]
-        as_item: dict[str, Any] = {"old": self.items, "default": None, "return_dtype": pl.String}
-        return pl.concat(both).with_columns(
-            item=pl.col("node").replace_strict(**as_item),
-            other_item=pl.col("other").replace_strict(**as_item),
-        )
+        ties = pl.concat(both).join(self.blocked, left_on=["node", "other"], right_on=["subject", "object"], how="anti")
+        return ties.with_columns(item=self._item_id("node"), other_item=self._item_id("other"))
 
     def tags(self, items: pl.Series) -> pl.DataFrame:
         """The entities that the graph ties these items to: item, entity, relation, as in an annotation."""
@@ -88,11 +161,17 @@ class Knowledge:
         )
         return tags.unique(["item", "entity"], keep="first", maintain_order=True)
 
+    def mentions(self, items: pl.Series) -> pl.DataFrame:
+        """The entities that these items' texts name, in the same columns."""
+        named = self.statements.filter(IS_FROM_TEXT, predicate=MENTIONS)
+        pairs = named.select(item=self._item_id("subject"), entity="object", relation="predicate")
+        return pairs.filter(pl.col("item").is_in(items.implode()))
+
     def entity(self, iri: str) -> Entity:
         """An entity or a relation. One that has no label is named by its IRI's last part."""
         if relation := self.ontology.relations.get(iri):
             return Entity(iri, iris.local_name(iri) if iri.startswith(iris.PROPERTY) else relation.labels[0])
-        return self.vocabulary.entities.get(iri) or Entity(iri, iris.local_name(iri))
+        return self.vocabulary.entities.get(iri) or self._private_names.get(iri) or Entity(iri, iris.local_name(iri))
 
     def entity_terms(self, entity: Entity) -> Contributions:
         attributes = {
@@ -111,3 +190,11 @@ class Knowledge:
             Contributions.of({"title": title, "text": text, "tags": tagged.get(item, "")}, self.ontology.weights)
             for item, title, text in documents.iter_rows()
         ]
+
+    @cached_property
+    def _private_names(self) -> dict[str, Entity]:
+        """Labels only: an IRI is made from its label, so that tells no more than each text that has the name."""
+        return self.derived_entities(self.is_private & (pl.col("predicate") != ALTERNATIVE))
+
+    def _item_id(self, column: str) -> pl.Expr:
+        return pl.col(column).replace_strict(self.stated.items, default=None, return_dtype=pl.String)

@@ -11,10 +11,12 @@ from kgrec.data.profiles import BROADER, EntityProfile, ItemProfile, Profiles, T
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import embed
-from kgrec.jobs.knowledge import Knowledge
+from kgrec.jobs.knowledge import IS_FACT, Knowledge
 from kgrec.models.snapshot import Snapshot
 from kgrec.stores.protocols import Kind
 from kgrec.text.tfidf import Contributions
+
+WITHDRAWALS = ""  # the PROFILE record that holds only entities; no item has this id, and it sorts first
 
 
 def item_profiles(
@@ -49,14 +51,11 @@ def item_profiles(
     return profiles, described
 
 
-def entity_profiles(knowledge: Knowledge, items: list[ItemProfile], restricted: Iterable[str]) -> list[EntityProfile]:
+def entity_profiles(knowledge: Knowledge, items: list[ItemProfile], also: Iterable[str] = ()) -> list[EntityProfile]:
     """These items' entities and relations, those entities' neighbours, and all that lies above any of them."""
-    private = [sources.TEXT + item for item in restricted]  # what such a text states must not become a reason
-    ties = knowledge.ties.filter(
-        pl.col("item").is_null(), pl.col("other_item").is_null(), ~pl.col("source").is_in(private)
-    )
+    ties = knowledge.ties.filter(pl.col("item").is_null(), pl.col("other_item").is_null())
     ties = _one_a_pair(ties.select("node", "other", "relation", "outward"))
-    wanted = {tie.other for item in items for tie in item.annotations}
+    wanted = {tie.other for item in items for tie in item.annotations}.union(also)
     wanted |= set(ties.filter(pl.col("node").is_in(list(wanted)))["other"])
     up = ties.filter(relation=BROADER, outward=True)
     while above := set(up.filter(pl.col("node").is_in(list(wanted)))["other"]) - wanted:
@@ -80,16 +79,30 @@ def publish_profiles(context: Context, knowledge: Knowledge, records: Mapping[st
     documents = stores.annotations.documents(records)
     items, _ = item_profiles(context, knowledge, records, documents)
     vectors = embed(context, documents, snapshot.encoder) if snapshot else {}
-    from_text = knowledge.statements["source"].unique().str.strip_prefix(sources.TEXT)
-    stated_by = stores.records.get(Kind.ITEM, from_text.filter(from_text != "")) | dict(records)
-    restricted = [id for id, record in stated_by.items() if record["audience"]]
-    entities = {entity.iri: entity for entity in entity_profiles(knowledge, items, restricted)}
+    entities = {entity.iri: entity for entity in entity_profiles(knowledge, items)}
     published = {}
     for item in items:
         item.embedding = vectors.get(item.id, b"")
         own = Profiles([item], [entities[iri] for iri in sorted(_reach(item, entities))])
         published[item.id] = msgspec.to_builtins(own, builtin_types=[bytes])
     stores.records.put(Kind.PROFILE, published)
+
+
+def publish_withdrawals(context: Context, earlier: pl.DataFrame, knowledge: Knowledge) -> None:
+    """Tell running readers which facts among the earlier statements are gone, so that no reason rests on one."""
+    records, triple = context.stores.records, ["subject", "predicate", "object"]
+    if (facts := earlier.filter(IS_FACT, datatype="")).is_empty() or not (snapshot := Snapshot.published(records)):
+        return
+    gone = facts.join(knowledge.statements.filter(~knowledge.is_private), on=triple, how="anti")
+    if not (ends := {*gone["subject"], *gone["object"]} & knowledge.vocabulary.entities.keys()):
+        return
+    fresh = {entity.iri: msgspec.to_builtins(entity) for entity in entity_profiles(knowledge, [], ends)}
+    changes = records.changes(snapshot.covers)
+    live = records.get(Kind.PROFILE, {id for change in changes if change.kind == Kind.PROFILE for id in change.ids})
+    for profiles in live.values():
+        profiles["entities"] = [fresh.get(entity["iri"], entity) for entity in profiles["entities"]]
+    told = {entity["iri"]: entity for entity in live.get(WITHDRAWALS, {}).get("entities", ())}
+    records.put(Kind.PROFILE, live | {WITHDRAWALS: {"items": [], "entities": list((told | fresh).values())}})
 
 
 def _reach(item: ItemProfile, entities: Mapping[str, EntityProfile]) -> set[str]:

@@ -5,6 +5,7 @@ from kgrec.stores.protocols import Kind, RecordStore
 # Stated by the user. The rest of the name is an item's id, or a file's path.
 COLUMNS = "item:"
 FILE = "file:"
+CURATION = "curation"  # merges undone and links blocked
 
 # Derived by annotation, which can make them again from the stated ones and the documents.
 DERIVED = "derived:"
@@ -12,10 +13,12 @@ TEXT = DERIVED + "text:"
 CONCEPTS = DERIVED + "concepts"
 FUSION = DERIVED + "fusion"
 
-ANNOTATED = "annotated"  # the STATE record that says how the last full annotation was made
-TRAINING = "training"  # the STATE record that says a training has begun, so that a snapshot will follow
+# STATE records. The first two are digests of all that the last full run of that stage rested on.
+READ = "read"
+WEIGHED = "weighed"
+TRAINING = "training"  # a training has begun, so that a snapshot will follow
 
 
 def mark_stale(records: RecordStore) -> None:
-    """Call before changing items or the graph, so that training annotates afresh even after a crash."""
-    records.delete(Kind.STATE, [ANNOTATED])
+    """Call before changing part of what annotation made, so that training makes it afresh even after a crash."""
+    records.delete(Kind.STATE, [READ, WEIGHED])

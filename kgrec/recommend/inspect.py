@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 SHOWN = 20  # rows of each long list
+ANNOTATED_BY = "annotated by"  # a STATE record: for each stage, the models that made the stored annotations
 LABELS = [iris.SKOS + "prefLabel", iris.LABEL, iris.TITLE, iris.SCHEMA + "name"]
 
 
@@ -27,6 +29,7 @@ def status(stores: Stores) -> dict[str, Any]:
         "events": records.count_events(),
         "triples": stores.graph.count(),
         "annotations": stores.annotations.count(),
+        "annotated by": records.get(Kind.STATE, [ANNOTATED_BY]).get(ANNOTATED_BY, {}),
         "snapshot": snapshot and snapshot.id,
         "models": sorted(snapshot.models) if snapshot else [],
         "default model": snapshot and snapshot.default,
@@ -34,11 +37,11 @@ def status(stores: Stores) -> dict[str, Any]:
     }
 
 
-def show(stores: Stores, id: str) -> dict[str, Any]:
-    """All that goes by this id: an item, a user and a group can share one."""
+def show(stores: Stores, id: str, entity: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """All that goes by this id: an item, a user and a group can share one. Failing those, the entity."""
     found = {"item": _item(stores, id), **_person(stores, id)}
-    if not found["item"]:
-        found["entity"] = _entity(stores, id)
+    if not any(found.values()):
+        found["entity"] = entity()
     if not any(found.values()):
         raise NotFoundError(f"there is no item, user, group or entity '{id}'")
     return {kind: {"id": id, **facts} for kind, facts in found.items() if facts}
@@ -79,20 +82,6 @@ def _person(stores: Stores, id: str) -> dict[str, dict[str, Any]]:
     record = stores.records.get(Kind.USER, [id]).get(id, {})
     joined = [group for group, members in groups.items() if id in members]
     return {"user": {**record, "groups": joined, **activity}} if record or joined or events else {}
-
-
-def _entity(stores: Stores, id: str) -> dict[str, Any]:
-    statements = stores.graph.about([id, iris.node_iri(id)])
-    if statements.is_empty():
-        return {}
-    iri = id if id in statements["subject"] or id in statements["object"] else iris.node_iri(id)
-    items = stores.annotations.annotated_with([iri]).sort("similarity", descending=True, maintain_order=True)
-    facts = statements.select("subject", "predicate", "object").unique().sort("subject", "predicate", "object")
-    return {
-        "label": labels(stores, [iri])[iri],
-        "statements": facts.head(5 * SHOWN).to_dicts(),
-        "items": items.select("item", "similarity").head(SHOWN).to_dicts(),
-    }
 
 
 def labels(stores: Stores, nodes: list[str]) -> dict[str, str]:

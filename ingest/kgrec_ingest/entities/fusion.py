@@ -17,7 +17,7 @@ from kgrec_ingest.entities.words import fold, is_acronym, name_key, split
 from kgrec_ontology import iris
 from kgrec_ontology.iris import OWL, SKOS
 
-__all__ = ["Merge", "find_merges"]
+__all__ = ["Merge", "find_merges", "lists_topics"]
 
 _STATED = {OWL + "sameAs": "owl:sameAs", SKOS + "exactMatch": "skos:exactMatch"}
 _MINTED = (iris.NODE, iris.VALUE, NAME, CONCEPT)  # in the order in which they are kept
@@ -27,7 +27,7 @@ _KINDS = {
     "organisation": {"organisation", "organization", "company", "corporation"},
     "place": {"place", "location", "city", "country"},
 }
-_TOPIC_COLUMNS = {"tag", "keyword", "subject", "topic", "theme", "category", "genre"}
+_TOPIC_COLUMNS = {"tag", "keyword", "subject", "topic", "theme", "category", "genre", "about"}
 _SYMBOLS = re.compile(r"[<>≤≥+%$€£]|(?<!\w)-(?=\d)|(?<=\d)\W(?=\d)|\d+")
 _MOST_NAMESAKES = 40  # a name that more entities share is ambiguous without looking
 
@@ -96,6 +96,11 @@ def _column(namespace: str) -> str:
     """One name for related columns: "Author" and "authors"; "tags" and "keywords"."""
     column = " ".join(name_key(iris.local_name(namespace.removesuffix(":"))))
     return "topic" if column in _TOPIC_COLUMNS else column
+
+
+def lists_topics(property: str) -> bool:
+    """Whether a property or a column says what a thing is about, as "tags" and dcterms:subject do."""
+    return _column(property) == "topic"
 
 
 class _Fusion:

@@ -46,13 +46,20 @@ def adopt_names(
             if is_acronym(name.spelling):  # a surname is no alias: it would link in every other text
                 aliases[iri].add(name.spelling)
             added.append(Mention(name.start, name.end, iri))
-        all_mentions.append(_outermost([*linked, *added]))
+        all_mentions.append(_outermost([*added, *linked]))
     entities = []
     for iri in sorted(labels):
         label = _commonest(labels[iri])
         others = tuple(sorted((labels[iri].keys() | aliases[iri]) - {label}))
         entities.append(Entity(iri, label, others, (_commonest(types[iri]),)))
     return entities, all_mentions
+
+
+def with_repeated_names(mentions: list[Mention], repeats: list[Mention]) -> list[Mention]:
+    """A text's mentions, and the names from other texts where those overlap none but mined concepts."""
+    covering = _covering(mentions if repeats else [])
+    free = [name for name in repeats if _has_room(covering, name.start, name.end, replaces=True)]
+    return _outermost([*free, *mentions]) if free else mentions
 
 
 def _outermost(mentions: list[Mention]) -> list[Mention]:
@@ -73,9 +80,7 @@ def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_
     A mined concept inside a longer name, as in "Kraft Paper Council", gives way to it.
     """
     starting = {start: i for i, start in enumerate(words.starts)}
-    covering = (
-        {at: mention for mention in linked for at in range(mention.start, mention.end)} if spans else {}
-    )
+    covering = _covering(linked if spans else [])
     found: list[_Found] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end, span.type)):
         first = next((starting[at] for at in range(span.start, span.end) if at in starting), len(words))
@@ -93,8 +98,7 @@ def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_
             continue
         start, stop = words.starts[first], words.ends[end - 1]
         spelling = words.spelling(first, end)
-        overlapped = {covering[at] for at in range(start, stop) if at in covering}
-        if not all(_gives_way(mention, start, stop) for mention in overlapped):
+        if not _has_room(covering, start, stop, replaces=span.type != iris.THING and not is_acronym(spelling)):
             continue
         if spelling.islower() or "\n\n" in words.text[start:stop] or (found and start < found[-1].end):
             continue
@@ -102,9 +106,18 @@ def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_
     return found
 
 
-def _gives_way(mention: Mention, start: int, end: int) -> bool:
-    inside = start <= mention.start and mention.end <= end and (start, end) != (mention.start, mention.end)
-    return inside and mention.entity.startswith(CONCEPT)
+def _covering(mentions: list[Mention]) -> dict[int, Mention]:
+    return {at: mention for mention in mentions for at in range(mention.start, mention.end)}
+
+
+def _has_room(covering: dict[int, Mention], start: int, end: int, replaces: bool) -> bool:
+    """Whether a name overlaps only mined concepts inside it; or, if it `replaces`, the very same words."""
+    return all(
+        mention.entity.startswith(CONCEPT)
+        and start <= mention.start <= mention.end <= end
+        and (replaces or (start, end) != (mention.start, mention.end))
+        for mention in {covering[at] for at in range(start, end) if at in covering}
+    )
 
 
 def _is_lead_in(word: str, type_: str) -> bool:
