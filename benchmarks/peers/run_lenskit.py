@@ -11,7 +11,7 @@ from peer import Lists, Peer, run
 
 class ItemKNN(Peer):
     def fit(self, log: pd.DataFrame) -> None:
-        self.pipeline = lenskit.topn_pipeline(ItemKNNScorer(feedback="implicit", save_nbrs=200), n=K)
+        self.pipeline = lenskit.topn_pipeline(ItemKNNScorer(feedback="implicit"), n=K)
         self.pipeline.train(from_interactions_df(log[["user", "item"]], user_col="user", item_col="item"))
 
     def recommend(self, user: int) -> object:

@@ -63,12 +63,14 @@ def trials(relevant: Relevant, active: Set[str], groups: Set[str], items: Set[st
         return {user: liked for user, liked in kept.items() if liked}
 
     new_items = items - used
+    known = narrowed(lambda user, _: user in active and user not in groups)
     newcomers = narrowed(lambda user, _: user not in active and user not in groups)
     of_new_items = narrowed(lambda _, item: item not in used)
     of_groups = narrowed(lambda user, _: user in groups)
     arrivals = narrowed(lambda _, item: item in new_items)
     return [
         Trial("all", "everyone who liked a held-out item", relevant, items),
+        Trial("known users", "users with a training event", known, items),
         Trial("new users", "users with no training event", newcomers, items),
         Trial(
             "new items", "the usual lists, where only items with no training event are hits", of_new_items, new_items

@@ -94,7 +94,7 @@ def test_new_users_and_new_items_are_scored_apart(filled):
     def hit_rates(name):
         return [evaluation.metric(model, "hit_rate", segment=name).value for model in ("tfidf", "popular")]
 
-    assert [part.users for part in evaluation.segments] == [3, 1, 1, 1]
+    assert [part.users for part in evaluation.segments] == [3, 2, 1, 1, 1]
     assert hit_rates("all") == pytest.approx([1, 2 / 3])
     assert hit_rates("new users") == [1, 1]
     assert hit_rates("new items") == hit_rates("new arrivals") == [1, 0]
