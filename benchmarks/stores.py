@@ -16,7 +16,6 @@ from pathlib import Path
 
 import polars as pl
 import pyoxigraph as ox
-from neo4j import GraphDatabase
 
 import kgrec
 from kgrec.workspace import Workspace
@@ -57,35 +56,32 @@ def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) 
 
 
 def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -> None:
-    def server_cpu() -> int:
-        return int(subprocess.check_output(["ps", "-o", "times=", "-p", str(cluster["neo4j"].pid())]))
-
     statements, server = embedded.stores.graph.statements(), cluster["neo4j"].url("")[:-1]
     print(f"{len(statements):,} statements with their sources, {embedded.stores.graph.count():,} distinct triples")
     print(f"  embedded statements(): {seconds(embedded.stores.graph.statements):.2f} s")
-    # Both warm the server up first, on a little of the graph under other IRIs.
-    nodes = pl.col("subject", "object").str.replace("^urn:", "urn:warm:")
-    sample = statements.sample(fraction=0.03, seed=0).with_columns(nodes)
-    with kgrec.open(folder, graph=f"{server}/warm") as warm, kgrec.open(folder, graph=f"{server}/timed") as timed:
-        warm.stores.graph.replace([], sample)
-        peer_seconds(peer, server, sample, folder)
-        marks, cpu = [server_cpu()], time.process_time()
-        ours = seconds(lambda: timed.stores.graph.replace([], statements))
-        cpu, marks = time.process_time() - cpu, [*marks, server_cpu()]
-        print(f"  kgrec into Neo4j:      {ours:.1f} s (CPU: client {cpu:.1f} s, server {marks[1] - marks[0]} s)")
-        theirs, cpu = peer_seconds(peer, server, statements, folder)
-        print(f"  rdflib-neo4j:          {theirs:.1f} s (CPU: client {cpu:.1f} s, server {server_cpu() - marks[1]} s)")
-        print(f"  kgrec is {theirs / ours:.2f} times as fast")
-        started = time.perf_counter()
-        stored = timed.stores.graph.statements()
-        took = time.perf_counter() - started
-        print(
-            f"  Neo4j statements():    {took:.2f} s; unchanged: {stored.sort(pl.all()).equals(statements.sort(pl.all()))}"
-        )
-    with GraphDatabase.driver(server) as driver:
-        for label in ("KgrecNode", "Resource"):
-            edges = driver.execute_query(f"MATCH (:{label})-[r]->() RETURN count(r)").records[0][0]
-            print(f"  relationships from :{label} nodes, with the warm-up's: {edges:,}")
+
+    def server_cpu() -> int:
+        return int(subprocess.check_output(["ps", "-o", "times=", "-p", str(cluster["neo4j"].pid())]))
+
+    def timed(name: str, load: Callable[[], list[float]]) -> float:
+        before = server_cpu()
+        wall, cpu = load()
+        print(f"  {name:22} {wall:.1f} s (CPU: client {cpu:.1f} s, server {server_cpu() - before} s)", flush=True)
+        return wall
+
+    def ours(workspace: str) -> list[float]:
+        with kgrec.open(folder, graph=f"{server}/{workspace}") as ws:
+            cpu = time.process_time()
+            return [seconds(lambda: ws.stores.graph.replace([], statements)), time.process_time() - cpu]
+
+    # Whoever is first pays for Java compiling the server's write path, so kgrec loads before the peer and after it.
+    cold = timed("kgrec, on a new server:", lambda: ours("cold"))
+    theirs = timed("rdflib-neo4j:", lambda: peer_seconds(peer, server, statements, folder))
+    warm = timed("kgrec:", lambda: ours("warm"))
+    print(f"  kgrec is {theirs / warm:.2f} times as fast, and {theirs / cold:.2f} times on the new server")
+    with kgrec.open(folder, graph=f"{server}/warm") as ws:
+        print(f"  Neo4j statements(): {seconds(ws.stores.graph.statements):.2f} s")
+        print(f"  unchanged: {ws.stores.graph.statements().sort('*').equals(statements.sort('*'))}")
 
 
 def recommend(embedded: Workspace, cluster: Cluster, users: list[str], folder: Path) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 from neo4j import Driver, GraphDatabase, Session
-from neo4j.exceptions import DriverError, Neo4jError
+from neo4j.exceptions import DriverError, Neo4jError, ServiceUnavailable, SessionExpired
 
 from kgrec.stores.frames import STATEMENTS, among, touching
 from kgrec.stores.protocols import FORMAT_VERSION
@@ -117,5 +117,7 @@ class Neo4jGraph(Server):
         return found[0]
 
     def _is_transient(self, error: Exception) -> bool:
-        raced = getattr(error, "code", None) in RACES
-        return raced or (isinstance(error, DriverError | Neo4jError) and error.is_retryable())
+        if isinstance(error, Neo4jError):
+            return error.is_retryable() or error.code in RACES
+        # The driver will not retry a commit that got no answer, but every call here is safe to repeat.
+        return isinstance(error, ServiceUnavailable | SessionExpired)

@@ -9,6 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import polars as pl
 from msgspec import json
@@ -29,17 +30,18 @@ RELATIONSHIPS = pl.Schema(
 
 def encode(statements: pl.DataFrame) -> dict[str, str]:
     """Each subject's JSON. The same statements always give the same text."""
-    by_source = statements.sort("object").group_by("subject", *SHARED, "source").agg("object")
+    by_source = statements.group_by("subject", *SHARED, "source").agg("object")
+    alike = by_source.group_by("subject", *SHARED, pl.col("object").list.sort()).agg("source")
     groups = defaultdict(list)
-    alike = by_source.sort("source").group_by("subject", *SHARED, "object").agg("source")
-    for subject, *group in alike.iter_rows():
+    for subject, *group in alike.with_columns(pl.col("source").list.sort()).iter_rows():
         groups[subject].append(json.encode(group))
     return {subject: (b"[%s]" % b",".join(sorted(texts))).decode() for subject, texts in groups.items()}
 
 
 def decode(texts: Iterable[tuple[str, str | None]]) -> pl.DataFrame:
     """The statements in pairs of a subject and its JSON."""
-    rows, owners, all_objects, all_sources = [], [], [], []
+    rows: list[tuple[Any, ...]] = []
+    owners, all_objects, all_sources = [], [], []
     for subject, text in texts:
         for *shared, objects, sources in json.decode(text or "[]"):
             owners += [len(rows)] * (len(objects) * len(sources))
@@ -72,7 +74,7 @@ def labels(nodes: Iterable[str], statements: pl.DataFrame) -> dict[str, tuple[st
     }
 
 
-def properties(nodes: Iterable[str], statements: pl.DataFrame) -> dict[str, dict[str, str]]:
+def properties(nodes: Iterable[str], statements: pl.DataFrame) -> dict[str, dict[str, Any]]:
     """Each node's name, and one value, in English if there is one, of each of its other attributes."""
     datatype, predicate = pl.col("datatype"), pl.col("predicate")
     literals = statements.filter(datatype != "").unique(["subject", "predicate", "object", "datatype"])

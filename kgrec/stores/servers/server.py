@@ -63,10 +63,11 @@ class Server(ABC):
         if self._outage and time.monotonic() - self._outage[1] > NEW_OUTAGE_AFTER:
             self._outage = None
         pause = 0.05
+        failures: tuple[type[Exception], ...] = (*self.ERRORS, NotYetError)
         while True:
             try:
                 result = work(self._client())
-            except (*self.ERRORS, NotYetError) as error:
+            except failures as error:
                 cause = self.address.without_secrets(" ".join(str(error).split()))[:300]
                 # Never chained: a driver's traceback can quote its credentials.
                 if not isinstance(error, NotYetError) and not self._is_transient(error):
