@@ -108,7 +108,7 @@ def main() -> None:
     folder.chmod(0o755)
     cluster = Cluster(folder / "servers")
     try:
-        embedded = kgrec.open(folder / "embedded", encoder="none")
+        embedded = kgrec.open(folder / "embedded", encoder="none", names="none")
         embedded.ingest_graph(data / "kg.tsv")
         embedded.ingest_items(data / "items.csv")
         if arguments.peer:

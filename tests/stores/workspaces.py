@@ -7,7 +7,7 @@ from kgrec.cli.demo import SAMPLE
 from kgrec.jobs.copy import contents
 from kgrec_ontology.triples import PACKAGING_FILE
 
-NO_MODELS = {"encoder": "none"}
+NO_MODELS = {"encoder": "none", "names": "none"}
 
 ITEMS = [
     {"item": f"i{number}", "title": f"{topic} notes {number}", "text": f"All about {topic}.", "topic": topic}
