@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; progress and messages to standard error."""
 
+import gc
 import os
 import sys
 import warnings
@@ -10,6 +11,7 @@ from kgrec.errors import KgrecError
 def main() -> None:
     from kgrec.cli.app import app
 
+    gc.set_threshold(200_000)  # jobs build millions of lasting objects, which the default would scan again and again
     warnings.showwarning = lambda message, *where, **more: print(f"warning: {message}", file=sys.stderr)
     try:
         app()

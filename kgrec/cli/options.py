@@ -39,12 +39,15 @@ UserOption = Annotated[str | None, typer.Option(help="Also show the items in thi
 
 def open_workspace(folder: Path | None, must_exist: bool = True) -> Workspace:
     from kgrec.cli.progress import progress_bar
+    from kgrec_ingest.entities.spacy_import import spare_torch
 
     workspace = kgrec.open(folder, progress=progress_bar)
     if must_exist and not workspace.folder.exists():
         raise kgrec.WorkspaceError(
             f"there is no workspace at {workspace.folder}: name one with --workspace, or make it with `kgrec ingest`"
         )
+    if not workspace.settings.names.startswith("spacy:"):
+        spare_torch()
     return workspace
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kgrec_ingest.entities import acronyms, lexicon
 from kgrec_ingest.entities.forms import Form, Strength, forms_by_key
+from kgrec_ingest.entities.spacy_import import import_spacy
 from kgrec_ingest.entities.vocabulary import Entity, Vocabulary
 from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, is_capitalised, name_key, split
 from kgrec_ingest.records import Mention
@@ -48,6 +49,7 @@ class Linker:
     @cached_property
     def _spacy(self) -> tuple["Vocab", "PhraseMatcher"]:
         """Made on first use: importing spaCy takes seconds."""
+        import_spacy()
         from spacy.matcher import PhraseMatcher
         from spacy.vocab import Vocab
 
