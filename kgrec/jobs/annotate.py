@@ -35,7 +35,8 @@ def refresh(context: Context) -> Knowledge:
     if done.get(sources.READ) != digests[sources.READ]:
         sources.mark_stale(records)
         with context.progress("Mining concepts", None):
-            concepts = mine_concepts(prose(documents), knowledge.stated.vocabulary)
+            triggers = [phrase for one in knowledge.ontology.relations.values() for phrase in one.triggers + one.labels]
+            concepts = mine_concepts(prose(documents), knowledge.stated.vocabulary, triggers)
         mined = statement_frame(row for concept in concepts for row in description(sources.CONCEPTS, concept))
         knowledge = _read(context, knowledge, IS_DERIVED, mined, documents)
         records.put(Kind.STATE, {ANNOTATED_BY: {stage: [model] for stage, model in _models(context).items()}})

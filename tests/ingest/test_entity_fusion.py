@@ -236,7 +236,8 @@ def test_covered_names_and_junk_are_dropped():
 def test_a_mined_concept_gives_way_to_a_longer_name():
     concept = Mention(0, 11, "urn:kgrec:concept:kraft-paper")
     assert adopt("[O:Kraft Paper Council]", [concept])[1] == [("Kraft Paper Council", "kraft-paper-council")]
-    assert adopt("[O:Kraft Paper]", [concept])[0] == []
+    assert [entity.label for entity in adopt("[O:Kraft Paper]", [concept])[0]] == ["Kraft Paper"]
+    assert adopt("[O:Kraft] Paper", [concept])[0] == []
 
 
 def test_separate_ingests_agree_on_iris():

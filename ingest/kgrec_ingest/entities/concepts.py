@@ -3,7 +3,7 @@
 import html
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 import polars as pl
@@ -30,16 +30,20 @@ _ROLES = {
 }
 
 
-def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary) -> list[Entity]:
-    """The concepts that the vocabulary lacks, commonest first. The texts' order makes no difference."""
+def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary, triggers: Iterable[str] = ()) -> list[Entity]:
+    """The concepts that the vocabulary lacks, commonest first. The texts' order makes no difference.
+
+    A name before one of the ontology's `triggers`, as in "Acme supplies", starts a fact and is no concept.
+    """
     sample = _sample(texts)
     if len(sample) < 2:
         return []
     known, name_words = _known_names(vocabulary)
     words = _word_table(sample, name_words)
-    phrases = _recurring_phrases(words, len(sample)).filter(
-        _is_whole(), _is_topical(words.height, len(sample))
-    )
+    phrases = _recurring_phrases(words, len(sample)).filter(_is_whole(), _is_topical(words.height, len(sample)))
+    verbs = [phrase.split()[0] for phrase in triggers]
+    last_word = pl.element().str.extract(r"\p{Lu}\S* (\S+s)$")
+    phrases = phrases.filter(~pl.col("written").list.eval(last_word.is_in(verbs).fill_null(False)).list.all())
     new = [key for key in phrases["key"] if not _repeats_a_name(tuple(key.split(" ")), known)]
     chosen = (
         phrases.filter(pl.col("key").is_in(new))
@@ -144,9 +148,7 @@ def _phrase_uses(words: pl.DataFrame, length: int) -> pl.DataFrame:
     is_head = head.is_in(["noun", "plural", "gerund"]) | (head == "letter") & (each("written")[-1] < "a")
     after = role.shift(-length)
     # A hyphenated compound before an adjective is a modifier itself: "protein-coding human genes".
-    runs_on = follows.shift(-length) & (
-        after.is_in(["noun", "plural"]) | each("bound")[-1] & (after != "other")
-    )
+    runs_on = follows.shift(-length) & (after.is_in(["noun", "plural"]) | each("bound")[-1] & (after != "other"))
     pieces = [piece for pair in zip(each("gap"), each("written"), strict=True) for piece in pair]
     return words.select(
         "text",
@@ -218,9 +220,7 @@ def _emphasis(word: str) -> int:
 def _concept(key: str, spellings: list[str]) -> Entity:
     """Labelled with its commonest spelling, without the capitals of a title if any text does without."""
     counts = Counter(spellings)
-    ranked = sorted(
-        counts, key=lambda spelling: (max(map(_emphasis, split(spelling))), -counts[spelling], spelling)
-    )
+    ranked = sorted(counts, key=lambda spelling: (max(map(_emphasis, split(spelling))), -counts[spelling], spelling))
     variants: dict[str, str] = {}
     for spelling in ranked:
         variants.setdefault(spelling.lower(), spelling)

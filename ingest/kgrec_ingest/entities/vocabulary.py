@@ -47,6 +47,7 @@ _NOT_ENTITIES = [
     *(_SHACL + name for name in ("NodeShape", "PropertyShape")),
     RDFS + "Datatype",
 ]
+_OF_PROPERTIES = [RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", CORE + "trigger"]
 _PROPERTY_TYPE = r"^http://www\.w3\.org/.*#\w*Property$"
 _NAMESPACE = r"^(urn:kgrec:value:[^:]*:|.*[#/:])"
 _CODE = re.compile(r"[a-z/]\S*\d\S*|\S*\d{3}\S*|[\W\d]*")
@@ -109,9 +110,7 @@ class Vocabulary:
             for iri in sorted(names.keys() - hidden)
             if not iri.startswith(("_:", CORE, iris.PROPERTY))
         }
-        both_ways = pl.concat(
-            [links, links.select(subject="object", predicate="predicate", object="subject")]
-        )
+        both_ways = pl.concat([links, links.select(subject="object", predicate="predicate", object="subject")])
         return cls(entities, _sets(both_ways.filter(pl.col("subject").is_in(list(entities)))), superclasses)
 
     def extended(self, entities: Iterable[Entity]) -> "Vocabulary":
@@ -153,9 +152,7 @@ def _united(entities: list[Entity]) -> Entity:
 
 
 def _sets(edges: pl.DataFrame) -> dict[str, frozenset[str]]:
-    return {
-        subject: frozenset(objects) for subject, objects in edges.group_by("subject").agg("object").rows()
-    }
+    return {subject: frozenset(objects) for subject, objects in edges.group_by("subject").agg("object").rows()}
 
 
 def _literals(triples: pl.DataFrame, predicates: list[str]) -> dict[str, list[str]]:
@@ -179,7 +176,8 @@ def _not_entities(triples: pl.DataFrame, typed: pl.DataFrame) -> set[str]:
     type_ = pl.col("object")
     by_type = typed.filter(type_.is_in(_NOT_ENTITIES) | type_.str.contains(_PROPERTY_TYPE))
     deprecated = triples.filter(pl.col("predicate") == OWL + "deprecated", type_.is_in(["true", "1"]))
-    return {*by_type["subject"], *deprecated["subject"], *triples["predicate"].unique(), RDF + "nil"}
+    properties = triples.filter(pl.col("predicate").is_in(_OF_PROPERTIES))["subject"]
+    return {*by_type["subject"], *properties, *deprecated["subject"], *triples["predicate"].unique(), RDF + "nil"}
 
 
 def _structural_classes(
