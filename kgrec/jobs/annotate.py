@@ -1,6 +1,6 @@
 """Annotation, stage by stage: concepts, mentions, facts and topics, merges, weights and embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 
 import polars as pl
@@ -28,11 +28,11 @@ def refresh(context: Context) -> Knowledge:
     """Annotate everything, but skip a stage if all that it rests on is as it was. Hold the knowledge lock."""
     stores, records = context.stores, context.stores.records
     documents, knowledge = stores.annotations.documents(), Knowledge(stores.graph.statements())
-    done, digests = (
-        records.get(Kind.STATE, [sources.READ, sources.WEIGHED]),
-        _digests(context, knowledge.stated, documents),
-    )
-    if done.get(sources.READ) != digests[sources.READ]:
+    done, inputs = records.get(Kind.STATE, [sources.READ, sources.WEIGHED]), _for_weighing(knowledge.stated)
+    if (weighed := _digest(context, inputs, documents)) == done.get(sources.WEIGHED):
+        return knowledge
+    read = _digest(context, *_for_reading(knowledge.stated, inputs), documents.filter(HAS_WORDS))
+    if read != done.get(sources.READ):
         sources.mark_stale(records)
         with context.progress("Mining concepts", None):
             triggers = [phrase for one in knowledge.ontology.relations.values() for phrase in one.triggers + one.labels]
@@ -40,10 +40,9 @@ def refresh(context: Context) -> Knowledge:
         mined = statement_frame(row for concept in concepts for row in description(sources.CONCEPTS, concept))
         knowledge = _read(context, knowledge, IS_DERIVED, mined, documents)
         records.put(Kind.STATE, {ANNOTATED_BY: {stage: [model] for stage, model in _models(context).items()}})
-    if done != digests:
-        records.delete(Kind.STATE, [sources.WEIGHED])
-        weigh(context, knowledge, documents, None)
-        records.put(Kind.STATE, digests)
+    records.delete(Kind.STATE, [sources.WEIGHED])
+    weigh(context, knowledge, documents, None)
+    records.put(Kind.STATE, {sources.READ: read, sources.WEIGHED: weighed})
     return knowledge
 
 
@@ -99,24 +98,24 @@ def _models(context: Context) -> dict[str, str]:
     }
 
 
-def _digests(context: Context, stated: Stated, documents: pl.DataFrame) -> dict[str, str]:
-    """Of what each stage rests on. An edge between two items changes neither, and reading the texts needs no
-    other edge of an item unless it leads to something with a name."""
-    entities = pl.Series(list(stated.vocabulary.entities), dtype=pl.String)
-    ends = pl.col("subject", "object")
-    of_item, of_entity = (
-        ends.is_in(pl.Series(list(stated.items), dtype=pl.String).implode()),
-        ends.is_in(entities.implode()),
-    )
-    weighed = stated.statements.select(TRIPLES.names()).filter(~(IS_EDGE & pl.all_horizontal(of_item)))
-    is_nameless = IS_EDGE & pl.any_horizontal(of_item) & ~pl.any_horizontal(of_entity)
-    read = weighed.filter(~is_nameless, pl.col("object") != iris.ITEM)
+def _for_weighing(stated: Stated) -> pl.DataFrame:
+    """The triples that annotations rest on: all but the edges between two items."""
+    return stated.statements.select(TRIPLES.names()).filter(~(IS_EDGE & pl.all_horizontal(_ends_in(stated.items))))
 
-    def digest(*frames: pl.DataFrame) -> str:
-        rows = (frame.hash_rows().sort().to_numpy().tobytes() for frame in frames)
-        return sha256(b"".join([repr(_models(context)).encode(), *rows])).hexdigest()
 
-    return {
-        sources.READ: digest(read, entities.to_frame(), documents.filter(HAS_WORDS)),
-        sources.WEIGHED: digest(weighed, documents),
-    }
+def _for_reading(stated: Stated, triples: pl.DataFrame) -> list[pl.DataFrame]:
+    """Reading the texts needs the entities that have a name, and an item's edges only where they lead to one."""
+    entities = stated.vocabulary.entities
+    is_nameless = IS_EDGE & pl.any_horizontal(_ends_in(stated.items)) & ~pl.any_horizontal(_ends_in(entities))
+    needed = triples.filter(~is_nameless, pl.col("object") != iris.ITEM)
+    return [needed, pl.DataFrame([list(entities)], {"entity": pl.String})]
+
+
+def _ends_in(nodes: Collection[str]) -> list[pl.Expr]:
+    return [among("subject", nodes), among("object", nodes)]
+
+
+def _digest(context: Context, *frames: pl.DataFrame) -> str:
+    """Of the models, and of the rows in any order. Another polars may hash otherwise, which costs one annotation."""
+    rows = (frame.hash_rows().sort().to_numpy().tobytes() for frame in frames)
+    return sha256(b"".join([repr(_models(context)).encode(), *rows])).hexdigest()

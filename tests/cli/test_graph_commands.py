@@ -1,6 +1,8 @@
 """The commands that read and correct the graph."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import rdflib
@@ -47,3 +49,14 @@ def test_correcting(run):
     assert "apart from urn:x:acme" in run("unmerge", "ACME")
     assert run("block", "a", "Foldo") == "a is no longer linked to urn:x:foldo\n"
     assert (run("merges").count("\n"), run("facts").count("\n")) == (1, 1)
+
+
+def test_an_ingest_of_titles_loads_no_model_and_no_torch(tmp_path, monkeypatch):
+    for setting in ("NAMES", "ENCODER"):
+        monkeypatch.delenv(f"KGREC_{setting}")
+    (tmp_path / "items.csv").write_text("item,title,tags\na,Glass jars,glass\nb,Boxes,glass\n")
+    arguments = [sys.executable, "-X", "importtime", "-m", "kgrec", "ingest", "items", "items.csv"]
+    log = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "spacy" in imported
+    assert not imported & {"torch.nn", "transformers", "onnxruntime", "huggingface_hub"}

@@ -83,9 +83,9 @@ class Linker:
 
     def _matches(self, words: Words) -> list[_Match]:
         """The stretches that are written as some form is, longest first, without those inside a full name."""
+        vocab, matcher = self._spacy  # first, as it imports spaCy in its own way
         from spacy.tokens import Doc
 
-        vocab, matcher = self._spacy
         for word in words.keys:
             if keys := self._waiting.pop(word, None):
                 matcher.add("name", [Doc(vocab, words=list(key)) for key in keys])
