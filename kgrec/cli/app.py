@@ -25,6 +25,6 @@ for command in (manage.train, query.recommend, query.similar, query.search, quer
     app.command()(command)
 app.command()(evaluate.evaluate)
 app.command()(manage.copy)
-for command in (graph.sparql, graph.facts, graph.merges, graph.unmerge, graph.block, graph.validate, graph.learn):
-    app.command()(command)
+for graph_command in (graph.sparql, graph.facts, graph.merges, graph.unmerge, graph.block, graph.validate, graph.learn):
+    app.command()(graph_command)
 app.add_typer(export.app, name="export")

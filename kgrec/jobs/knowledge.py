@@ -123,9 +123,9 @@ class Knowledge:
     def vocabulary(self) -> Vocabulary:
         return self.unmerged.merged(self.merges)
 
-    def derived_entities(self, among: pl.Expr) -> dict[str, Entity]:
+    def derived_entities(self, chosen: pl.Expr) -> dict[str, Entity]:
         """The concepts and names that some of the statements describe."""
-        return Vocabulary.from_triples(self.statements.filter(IS_DERIVED, _DESCRIBES, among)).entities
+        return Vocabulary.from_triples(self.statements.filter(IS_DERIVED, _DESCRIBES, chosen)).entities
 
     @cached_property
     def blocked(self) -> pl.DataFrame:

@@ -46,7 +46,7 @@ def learn(context: Context, skill: Skill, file: str | Path | None) -> LearnRepor
     teach = _teacher(skill)
     if file is not None and skill == "topics":
         raise InputError("topics are learned from the tagged items, not from a file: ingest that as items")
-    labelled = None if file is None else read_labelled(file)
+    labelled = None if file is None else read_labelled(file, "names" if skill == "names" else "triples")
     if labelled and not labelled.records:
         raise InputError(f"no example could be read{''.join(f' ({one})' for one in labelled.refusals[:1])}", str(file))
     with context.knowledge_lock():
@@ -99,9 +99,9 @@ def _names(
 
 def _with_class_iris(examples: list[Example], ontology: Ontology) -> Reading[list[Example]]:
     """An example with a class that the ontology lacks is refused whole, or it would teach that a name is none."""
-    from kgrec_ingest.relations.training import _by_name
+    from kgrec_ingest.relations.training import by_name
 
-    classes, reading = _by_name(ontology.classes), Reading(list[Example]())
+    classes, reading = by_name(ontology.classes), Reading(list[Example]())
     for example in examples:
         types = {
             name.type: name.type if ":" in name.type else classes.get(label_words(name.type), "")

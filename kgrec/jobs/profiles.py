@@ -91,13 +91,13 @@ def publish_profiles(context: Context, knowledge: Knowledge, records: Mapping[st
 def publish_withdrawals(context: Context, earlier: pl.DataFrame, knowledge: Knowledge) -> None:
     """Tell running readers which facts among the earlier statements are gone, so that no reason rests on one."""
     records, triple = context.stores.records, ["subject", "predicate", "object"]
-    if (facts := earlier.filter(IS_FACT, datatype="")).is_empty() or not (snapshot := Snapshot.published(records)):
+    if (facts := earlier.filter(IS_FACT, datatype="")).is_empty() or not records.snapshot():
         return
     gone = facts.join(knowledge.statements.filter(~knowledge.is_private), on=triple, how="anti")
     if not (ends := {*gone["subject"], *gone["object"]} & knowledge.vocabulary.entities.keys()):
         return
     fresh = {entity.iri: msgspec.to_builtins(entity) for entity in entity_profiles(knowledge, [], ends)}
-    changes = records.changes(snapshot.covers)
+    changes = records.changes(0)  # publishing a snapshot drops all that it covers
     live = records.get(Kind.PROFILE, {id for change in changes if change.kind == Kind.PROFILE for id in change.ids})
     for profiles in live.values():
         profiles["entities"] = [fresh.get(entity["iri"], entity) for entity in profiles["entities"]]

@@ -76,7 +76,7 @@ def _by_entities(catalogue: Catalogue, text: str) -> ndarray:
             tied = np.isin(annotations.columns, catalogue.narrower(np.unique(catalogue.names.rows_with(spellings))))
             strength = np.zeros(len(catalogue))
             np.maximum.at(strength, annotations.rows[tied], 1 + annotations.values[tied])
-            scores += strength * np.log(1 + len(catalogue) / max(np.count_nonzero(strength), 1))
+            scores += strength * np.log(1 + len(catalogue) / max(int(np.count_nonzero(strength)), 1))
     return scores
 
 

@@ -49,5 +49,5 @@ def _nearest(catalogue: Catalogue, vectors: dict[str, bytes], item: str, allowed
         rows = catalogue.items.lookup(vectors)
         cosines[rows[rows >= 0]] = (matrix @ np.frombuffer(vectors[item], np.float32))[rows >= 0]
     cosines[catalogue.items.number(item)] = 0
-    near = np.flatnonzero(filters.both(cosines > 0, allowed))
+    near = np.flatnonzero((cosines > 0) & (True if allowed is None else allowed))
     return Rows.of([len(near)], near, cosines[near], len(catalogue)).top(k)

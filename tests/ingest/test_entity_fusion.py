@@ -243,3 +243,11 @@ def test_a_mined_concept_gives_way_to_a_longer_name():
 def test_separate_ingests_agree_on_iris():
     assert adopt("[O:Zürich Mills]")[1][0][1] == adopt("at [L:ZURICH MILLS]")[1][0][1]
     assert adopt("[O:Amazon]")[1] != adopt("[L:Amazon]")[1]
+
+
+def test_terms_and_codes_are_no_organisations():
+    text = "[O:Shoppers] like [O:Apple], [O:IBM], [O:DSDV] and [O:Neural Networks], as neural networks are cheap."
+    found = {entity.label: entity.types for entity in adopt(text)[0]}
+    assert found == {"Apple": (iris.ORGANISATION,), "IBM": (iris.ORGANISATION,), "DSDV": (iris.THING,)}
+    found = adopt("[O:Dostie] et al. gave [O:Growing Up Digital] to the [O:Royal Society].")[0]
+    assert [entity.types for entity in found] == [(PERSON,), (iris.THING,), (ORGANISATION,)]

@@ -9,7 +9,7 @@ from kgrec_ingest.errors import InputError, ModelUnavailableError
 from kgrec_ingest.names import name_finder
 from kgrec_ingest.names.lstm import LstmTagger
 from kgrec_ingest.names.tags import with_repeats
-from kgrec_ingest.records import Mention, Name
+from kgrec_ingest.records import Name
 from kgrec_ontology import iris
 
 PRODUCT = "urn:example:Product"
@@ -50,7 +50,6 @@ def test_names_are_whole_words_at_character_offsets(finder):
 def test_only_unexplained_capitals_are_read(finder):
     assert finder.find(["Will we go to leeds?"]) == [[]]
     assert finder.find(["Hull is wet."]) == [[Name(0, 4, iris.PLACE)]]
-    assert finder.find(["Hull is wet."], [[Mention(0, 4, "urn:example:hull")]]) == [[]]
 
 
 def test_a_sentence_longer_than_the_model_is_read_to_its_end(finder):

@@ -55,7 +55,7 @@ def test_the_tagger_finds_new_instances_of_the_ontologys_classes(taught):
 def test_the_tagger_learns_from_labelled_text(taught, tmp_path):
     def line(name, type):
         marked = [{"start": 8, "end": 8 + len(name), "type": type}]
-        return json.dumps({"text": f"We sell {name} here.", "names": marked, "triples": []})
+        return json.dumps({"text": f"We sell {name} here.", "names": marked})
 
     (tmp_path / "names.jsonl").write_text("\n".join([line("Foldo", "gadget"), *(line(p, "product") for p in PRODUCTS)]))
     (refusal,) = taught.learn("names", tmp_path / "names.jsonl").refusals

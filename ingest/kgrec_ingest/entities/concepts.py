@@ -3,7 +3,7 @@
 import html
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from urllib.parse import quote
 
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from kgrec_ingest.entities import lexicon
 from kgrec_ingest.entities.forms import Strength, forms_by_key
 from kgrec_ingest.entities.vocabulary import CONCEPT, Entity, Vocabulary
-from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, joins, split, word_key
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, joins, name_key, split, word_key
 from kgrec_ontology import iris
 
 MOST_CONCEPTS = 10_000
@@ -30,10 +30,10 @@ _ROLES = {
 }
 
 
-def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary, triggers: Iterable[str] = ()) -> list[Entity]:
+def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary, triggers: Sequence[str] = ()) -> list[Entity]:
     """The concepts that the vocabulary lacks, commonest first. The texts' order makes no difference.
 
-    A name before one of the ontology's `triggers`, as in "Acme supplies", starts a fact and is no concept.
+    The ontology's `triggers` word facts, so neither "chief executive" nor "Acme supplies" is a concept.
     """
     sample = _sample(texts)
     if len(sample) < 2:
@@ -44,6 +44,7 @@ def mine_concepts(texts: Sequence[str], vocabulary: Vocabulary, triggers: Iterab
     verbs = [phrase.split()[0] for phrase in triggers]
     last_word = pl.element().str.extract(r"\p{Lu}\S* (\S+s)$")
     phrases = phrases.filter(~pl.col("written").list.eval(last_word.is_in(verbs).fill_null(False)).list.all())
+    phrases = phrases.filter(~pl.col("key").is_in([" ".join(name_key(phrase)) for phrase in triggers]))
     new = [key for key in phrases["key"] if not _repeats_a_name(tuple(key.split(" ")), known)]
     chosen = (
         phrases.filter(pl.col("key").is_in(new))

@@ -148,9 +148,7 @@ class _Fusion:
                 could_be[a].add(b)
                 could_be[b].add(a)
         for a, b in combinations(bearers, 2):
-            sure = (
-                could_be[a] == could_be[b] and (a.is_label or b.is_label) and not (a.qualified or b.qualified)
-            )
+            sure = could_be[a] == could_be[b] and (a.is_label or b.is_label) and not (a.qualified or b.qualified)
             if sure and self._could_be_one(a, b):  # an earlier pair may have changed that
                 self.join(a.iri, b.iri, f'same name: "{a.name}" and "{b.name}"')
 
@@ -187,9 +185,7 @@ class _Fusion:
         for own, other in ((first.columns, second.columns), (first.legal_forms, second.legal_forms)):
             if own and other and own.isdisjoint(other):
                 return False
-        return (
-            self._types_agree(first, second) and self._spellings_agree(a, b) and self._spellings_agree(b, a)
-        )
+        return self._types_agree(first, second) and self._spellings_agree(a, b) and self._spellings_agree(b, a)
 
     def _spellings_agree(self, name: _Bearer, other: _Bearer) -> bool:
         """ "Roberts" is not "Robert", "CAT" is no cat, and the topic "apple" is not the name "Apple"."""
@@ -200,11 +196,7 @@ class _Fusion:
             return True
         if is_acronym(name.name) and len(name.name) <= 3:
             return False
-        return (
-            name.iri not in self._proper
-            or not self._cluster(name.iri).types
-            or other.iri.startswith(_MINTED[:2])
-        )
+        return name.iri not in self._proper or not self._cluster(name.iri).types or other.iri.startswith(_MINTED[:2])
 
     def _types_agree(self, a: _Cluster, b: _Cluster) -> bool:
         """One has no class, or has a class of the other's, or a found name's rough kind is the other's."""

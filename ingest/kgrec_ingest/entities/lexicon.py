@@ -54,6 +54,11 @@ def is_ordinary(word: str) -> bool:
     return word in _tags() and not _tags()[word].startswith("NNP")
 
 
+def is_proper(spelling: str) -> bool:
+    """Whether this very spelling is a well-known name, as "IBM" and "Apple" are."""
+    return _tags().get(spelling, "").startswith("NNP")
+
+
 def is_function_word(word: str) -> bool:
     return _tags().get(word) in _FUNCTION_TAGS or word in _AUXILIARIES
 
@@ -61,9 +66,7 @@ def is_function_word(word: str) -> bool:
 @lru_cache(maxsize=200_000)
 def is_vague(word: str) -> bool:
     """Whether a word alone says nothing of a text's subject, as "novel" and "analyses" do not."""
-    return any(
-        form in word_set(name) for form in (word, singular(word)) for name in ("vague_words", "broad_words")
-    )
+    return any(form in word_set(name) for form in (word, singular(word)) for name in ("vague_words", "broad_words"))
 
 
 @lru_cache(maxsize=200_000)
@@ -109,11 +112,5 @@ def foreign_function_words() -> frozenset[str]:
     """The commonest words of other European languages, which would otherwise pass for rare English nouns."""
     from wordfreq import top_n_list
 
-    common = (
-        word
-        for language in ("de", "es", "fr", "it", "nl", "pt")
-        for word in top_n_list(language, 150, "small")
-    )
-    return frozenset(
-        word for word in common if not is_ordinary(word) or per_million(word) < 10 or len(word) < 3
-    )
+    common = (word for language in ("de", "es", "fr", "it", "nl", "pt") for word in top_n_list(language, 150, "small"))
+    return frozenset(word for word in common if not is_ordinary(word) or per_million(word) < 10 or len(word) < 3)

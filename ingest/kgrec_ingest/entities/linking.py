@@ -77,9 +77,7 @@ class Linker:
             if entity or any(form.strength <= Strength.SHORT for form in match.forms):
                 taken[span] = b"\1" * (match.end - match.start)
         _apply_acronyms(words, linked, self._vocabulary)
-        return [
-            Mention(words.starts[i], words.ends[j - 1], entity) for (i, j), entity in sorted(linked.items())
-        ]
+        return [Mention(words.starts[i], words.ends[j - 1], entity) for (i, j), entity in sorted(linked.items())]
 
     def _matches(self, words: Words) -> list[_Match]:
         """The stretches that are written as some form is, longest first, without those inside a full name."""
@@ -172,12 +170,7 @@ def _fits(form: Form, words: Words, start: int) -> bool:
         for own, seen in zip(form.written, written, strict=True):
             if is_capitalised(own) and not is_capitalised(seen) and not lexicon.is_function_word(fold(own)):
                 return False
-    if (
-        single
-        and ordinary
-        and words.opens_sentence(start)
-        and not lexicon.tag(fold(written[0])).startswith("NN")
-    ):
+    if single and ordinary and words.opens_sentence(start) and not lexicon.tag(fold(written[0])).startswith("NN"):
         return False
     if form.strength >= Strength.PART or (single and ordinary):
         return not _in_longer_name(words, start, end)
@@ -200,9 +193,7 @@ def _follows_given_name(form: Form, words: Words, start: int) -> bool:
 
 def _runs_on(words: Words, i: int) -> bool:
     """Whether word i is capitalised and continues a name. A possessive ends one."""
-    return (
-        words.follows_on(i) and is_capitalised(words.written[i]) and not words.gaps[i].startswith(("'", "’"))
-    )
+    return words.follows_on(i) and is_capitalised(words.written[i]) and not words.gaps[i].startswith(("'", "’"))
 
 
 def _may_break(form: Form, words: Words, start: int, i: int) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kgrec_ingest.entities import acronyms, lexicon
-from kgrec_ingest.entities.forms import without_legal_form
+from kgrec_ingest.entities.forms import legal_form, without_legal_form
 from kgrec_ingest.entities.vocabulary import CONCEPT, NAME, Entity
-from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, split
+from kgrec_ingest.entities.words import Key, Words, fold, is_acronym, is_capitalised, split
 from kgrec_ingest.records import Mention, Name
 from kgrec_ontology import iris
 
@@ -31,14 +31,12 @@ def adopt_names(
     types: defaultdict[str, Counter[str]] = defaultdict(Counter)
     aliases = defaultdict(set)
     all_mentions = []
-    for text, spans, linked in zip(texts, names, mentions, strict=True):
-        words = Words(text if spans else "")
-        found = _uncovered(words, spans, linked)
-        long_forms = _long_forms(words, found)
+    seen = [_in_full(text, spans, linked) for text, spans, linked in zip(texts, names, mentions, strict=True)]
+    terms = _mere_terms(texts, Counter(full.key for pairs in seen for _, full in pairs))
+    for pairs, linked in zip(seen, mentions, strict=True):
         added = []
-        for name in found:
-            full = long_forms.get(name.key, name)
-            if full is None or _is_too_vague(full):
+        for name, full in pairs:
+            if full.key in terms and full.type != iris.PERSON:
                 continue
             iri = _iri(full)
             labels[iri][full.spelling] += 1
@@ -53,6 +51,39 @@ def adopt_names(
         others = tuple(sorted((labels[iri].keys() | aliases[iri]) - {label}))
         entities.append(Entity(iri, label, others, (_commonest(types[iri]),)))
     return entities, all_mentions
+
+
+def _in_full(text: str, spans: list[Name], linked: list[Mention]) -> list[tuple[_Found, _Found]]:
+    """One text's new names, each with the full name that it stands for."""
+    words = Words(text if spans else "")
+    found = _uncovered(words, spans, linked)
+    long_forms = _long_forms(words, found)
+    pairs = ((name, long_forms.get(name.key, name)) for name in found)
+    return [(name, _with_sure_type(full, text)) for name, full in pairs if full and not _is_too_vague(full)]
+
+
+def _mere_terms(texts: Sequence[str], uses: Counter[Key]) -> set[Key]:
+    """The names that the texts write at least as often in lower case, such as "Neural Networks"."""
+    lengths = defaultdict(set)
+    for key in uses:
+        lengths[key[0]].add(len(key))
+    plain: Counter[Key] = Counter()
+    for words in map(split, texts if uses else ()):
+        runs = (tuple(words[at : at + n]) for at, word in enumerate(words) for n in lengths.get(word, ()))
+        plain.update(run for run in runs if run in uses and "".join(run).islower())
+    return {key for key in plain if plain[key] >= uses[key]}
+
+
+def _with_sure_type(name: _Found, text: str) -> _Found:
+    """A finder that learned from news takes any code ("DSDV"), title or cited author for an organisation."""
+    if name.type in (iris.ORGANISATION, iris.THING) and text.startswith(" et al", name.end):
+        return name._replace(type=iris.PERSON)
+    if name.type != iris.ORGANISATION or lexicon.is_proper(name.spelling) or legal_form(name.spelling):
+        return name
+    is_code = len(name.key) == 1 and is_capitalised(name.spelling[1:])
+    is_marked = not lexicon.word_set("organisation_words").isdisjoint([*name.key, *map(lexicon.singular, name.key)])
+    is_phrase = all(map(lexicon.is_ordinary, name.key)) and not is_marked
+    return name._replace(type=iris.THING) if is_code or is_phrase else name
 
 
 def with_repeated_names(mentions: list[Mention], repeats: list[Mention]) -> list[Mention]:
@@ -102,6 +133,8 @@ def _uncovered(words: Words, spans: list[Name], linked: list[Mention]) -> list[_
             continue
         if spelling.islower() or "\n\n" in words.text[start:stop] or (found and start < found[-1].end):
             continue
+        if end - first == 1 and _is_plain_word(spelling, span.type):
+            continue
         found.append(_Found(start, stop, span.type, spelling, tuple(map(fold, words.written[first:end]))))
     return found
 
@@ -118,6 +151,12 @@ def _has_room(covering: dict[int, Mention], start: int, end: int, replaces: bool
         and (replaces or (start, end) != (mention.start, mention.end))
         for mention in {covering[at] for at in range(start, end) if at in covering}
     )
+
+
+def _is_plain_word(word: str, type_: str) -> bool:
+    """Whether this is an everyday word that has a capital by its place, as "Shoppers" has and "Apple" has not."""
+    is_general = type_ in (iris.THING, iris.ORGANISATION, iris.PLACE)  # a class of the user's was taught on purpose
+    return is_general and word.istitle() and lexicon.is_ordinary(fold(word)) and not lexicon.is_proper(word)
 
 
 def _is_lead_in(word: str, type_: str) -> bool:

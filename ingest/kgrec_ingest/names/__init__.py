@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from kgrec_ingest.records import Mention, Name
+from kgrec_ingest.records import Name
 
 DEFAULT_NAME_MODEL = "dslim/bert-base-NER"
 
@@ -12,12 +12,10 @@ class NameFinder(Protocol):
     def find(
         self,
         texts: Sequence[str],
-        known: Sequence[Sequence[Mention]] | None = None,
         on_done: Callable[[int], None] = ...,
     ) -> list[list[Name]]:
         """Each text's names, in order and not overlapping.
 
-        `known` has each text's mentions that are linked already: a finder may save work by leaving those out.
         `on_done` is told how many more texts are finished.
         """
         ...

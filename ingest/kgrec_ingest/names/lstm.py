@@ -10,7 +10,7 @@ from kgrec_ingest.errors import InputError
 from kgrec_ingest.names.tags import Span, Tag, best_labels, sentence_words, tagged_names, with_repeats
 from kgrec_ingest.neural import bilstm
 from kgrec_ingest.neural.batches import blocks, ignore_progress
-from kgrec_ingest.records import Mention, Name
+from kgrec_ingest.records import Name
 
 _KIND = "entity tagger"
 _SIZE = 96
@@ -52,7 +52,6 @@ class LstmTagger:
     def find(
         self,
         texts: Sequence[str],
-        known: Sequence[Sequence[Mention]] | None = None,
         on_done: Callable[[int], None] = ignore_progress,
     ) -> list[list[Name]]:
         found: list[list[Name]] = [[] for _ in texts]

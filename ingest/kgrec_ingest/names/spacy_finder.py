@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from kgrec_ingest.errors import InputError, ModelUnavailableError
 from kgrec_ingest.names.tags import label_type
 from kgrec_ingest.neural.batches import ignore_progress
-from kgrec_ingest.records import Mention, Name
+from kgrec_ingest.records import Name
 from kgrec_ingest.sentences import sentence_spans
 
 _PART_CHARACTERS = 50_000  # spaCy refuses very long texts, and needs about 1 GB for 100,000 characters
@@ -28,7 +28,6 @@ class SpacyFinder:
     def find(
         self,
         texts: Sequence[str],
-        known: Sequence[Sequence[Mention]] | None = None,
         on_done: Callable[[int], None] = ignore_progress,
     ) -> list[list[Name]]:
         found: list[list[Name]] = [[] for _ in texts]

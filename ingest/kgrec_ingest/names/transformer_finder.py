@@ -1,4 +1,4 @@
-"""Names from a pretrained transformer, which reads only the stretches that can hold a new one."""
+"""Names from a pretrained transformer, which reads only the stretches that can hold one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ import regex
 from kgrec_ingest.names.tags import Span, Tag, best_labels, label_type, sentence_words, tagged_names, with_repeats
 from kgrec_ingest.neural.batches import blocks, ignore_progress
 from kgrec_ingest.neural.transformer import Transformer
-from kgrec_ingest.records import Mention, Name
+from kgrec_ingest.records import Name
 
 _CONTEXT_WORDS = 4  # on each side of a word that may be a name
 _READINGS = 4  # of one spelling in a text; the later ones are found as repeats
@@ -36,13 +36,12 @@ class TransformerFinder:
     def find(
         self,
         texts: Sequence[str],
-        known: Sequence[Sequence[Mention]] | None = None,
         on_done: Callable[[int], None] = ignore_progress,
     ) -> list[list[Name]]:
         found: list[list[Name]] = [[] for _ in texts]
         for block in blocks(texts, 100_000):
             owners = range(len(texts))[block]
-            passages = [p for i in owners for p in self._passages(i, texts[i], known[i] if known else ())]
+            passages = [p for i in owners for p in self._passages(i, texts[i])]
             for batch, scores in self._transformer.run([passage.ids for passage in passages]):
                 for position, labels in zip(
                     batch, best_labels(scores[:, self._transformer.body], self._tags), strict=True
@@ -54,11 +53,11 @@ class TransformerFinder:
             on_done(len(owners))
         return [with_repeats(text, names) for text, names in zip(texts, found, strict=True)]
 
-    def _passages(self, owner: int, text: str, known: Sequence[Mention]) -> list[_Passage]:
+    def _passages(self, owner: int, text: str) -> list[_Passage]:
         encoding = self._transformer.tokeniser.encode(text, add_special_tokens=False)
         ids, (starts, ends) = encoding.ids, np.array(encoding.offsets, int).reshape(-1, 2).T
         passages: list[_Passage] = []
-        for words in self._stretches(text, known):
+        for words in self._stretches(text):
             firsts = np.searchsorted(ends, [start for start, _ in words], side="right")
             stop = int(np.searchsorted(starts, words[-1][1]))
             for start in range(firsts[0], stop, self._capacity):
@@ -70,11 +69,8 @@ class TransformerFinder:
                 passages[-1].ids += piece
         return passages
 
-    def _stretches(self, text: str, known: Sequence[Mention]) -> Iterator[list[Span]]:
-        """The words around each capital that neither a sentence's start nor a known mention explains."""
-        linked = np.zeros(len(text), bool)
-        for mention in known:
-            linked[mention.start : mention.end] = True
+    def _stretches(self, text: str) -> Iterator[list[Span]]:
+        """The words around each capital that a sentence's start does not explain."""
         readings: Counter[tuple[str, ...]] = Counter()
         for words in sentence_words(text):
             wanted = np.zeros(len(words), bool)
@@ -82,7 +78,7 @@ class TransformerFinder:
             spelt = [text[start:end] for start, end in words]
             capitals = ["", *(word if _CAPITAL.search(word) else "" for word in spelt), ""]
             for i, word in enumerate(spelt):
-                if capitals[i + 1] and not linked[words[i][0]] and not (opening and self._is_common(word)):
+                if capitals[i + 1] and not (opening and self._is_common(word)):
                     with_neighbours = tuple(capitals[i : i + 3])
                     readings[with_neighbours] += 1
                     if readings[with_neighbours] <= _READINGS:

@@ -36,8 +36,8 @@ class Example:
     line: int | None = field(default=None, compare=False)
 
 
-def read_labelled(path: str | Path) -> Reading[list[Example]]:
-    """The examples of a JSON Lines file. docs/relations.md has the format."""
+def read_labelled(path: str | Path, needed: str = "triples") -> Reading[list[Example]]:
+    """The examples of a JSON Lines file, each with the key `needed`. docs/relations.md has the format."""
     reading: Reading[list[Example]] = Reading([])
     try:
         lines = Path(path).read_bytes().splitlines()
@@ -46,7 +46,7 @@ def read_labelled(path: str | Path) -> Reading[list[Example]]:
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                reading.records.append(_example(json.loads(line), str(path), number))
+                reading.records.append(_example(json.loads(line), needed, str(path), number))
         except json.JSONDecodeError as error:
             reading.refusals.append(Refusal(str(path), number, f"not JSON: {error.msg}"))
         except (ValueError, RecursionError) as error:
@@ -54,11 +54,12 @@ def read_labelled(path: str | Path) -> Reading[list[Example]]:
     return reading
 
 
-def _example(row: Any, file: str, line: int) -> Example:
+def _example(row: Any, needed: str, file: str, line: int) -> Example:
     text = _field(row, str, "text", "sent")
     if not text.strip() or len(text) > LONGEST_EXAMPLE:
         raise ValueError(f"the text must have 1 to {LONGEST_EXAMPLE} characters: label a few sentences a line")
     text.encode()  # JSON can spell half of a character, which no tokeniser takes
+    _field(row, list, needed)
     names = [
         Name(_field(name, int, "start"), _field(name, int, "end"), _field(name, str, "type"))
         for name in (_field(row, list, "names") if "names" in row else [])
@@ -79,7 +80,7 @@ def _example(row: Any, file: str, line: int) -> Example:
 
     triples = tuple(
         (argument(one, "subject", "sub"), _field(one, str, "relation", "rel"), argument(one, "object", "obj"))
-        for one in _field(row, list, "triples")
+        for one in (_field(row, list, "triples") if "triples" in row else [])
     )
     return Example(text, triples, tuple(names), file, line)
 

@@ -58,7 +58,7 @@ class Trainer:
 
     def __init__(self, ontology: Ontology, examples: Sequence[Example]) -> None:
         self._ontology = ontology
-        self._relations, self._classes = _by_name(ontology.relations), _by_name(ontology.classes)
+        self._relations, self._classes = by_name(ontology.relations), by_name(ontology.classes)
         self.refusals: list[Refusal] = []
         self._lessons = [self._lesson(example) for example in in_fixed_order(examples)]
         self.refusals.sort(key=lambda refusal: (refusal.file, refusal.line or 0))
@@ -173,7 +173,7 @@ def _arguments(lesson: _Lesson, words: WordFeatures) -> dict[Span, list[Argument
     return {span: stated[span] for span in apart(sorted(stated, key=lambda span: span[0] - span[1]))}
 
 
-def _by_name(terms: Mapping[str, Relation] | Mapping[str, OntologyClass]) -> dict[str, str]:
+def by_name(terms: Mapping[str, Relation] | Mapping[str, OntologyClass]) -> dict[str, str]:
     """Terms by their labels and local names, less the names that two share."""
     named = defaultdict(set)
     for iri, term in terms.items():
