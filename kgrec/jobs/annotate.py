@@ -9,7 +9,16 @@ from kgrec.jobs import sources
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import HAS_TEXT, HAS_WORDS, embed, prose
 from kgrec.jobs.facts import extractor_name, settled, text_statements
-from kgrec.jobs.knowledge import IS_DERIVED, IS_EDGE, IS_FROM_TEXT, Knowledge, Stated, description, statement_frame
+from kgrec.jobs.knowledge import (
+    IS_DERIVED,
+    IS_EDGE,
+    IS_FACT,
+    IS_FROM_TEXT,
+    Knowledge,
+    Stated,
+    description,
+    statement_frame,
+)
 from kgrec.jobs.learned import learned
 from kgrec.jobs.mentions import fused, link, name_model
 from kgrec.jobs.profiles import publish_profiles, publish_withdrawals
@@ -65,6 +74,20 @@ def apply_everywhere(context: Context) -> None:
     """Annotate afresh after a change that any document may feel, and tell running readers."""
     if items := context.stores.records.get(Kind.ITEM):
         publish_profiles(context, refresh(context), items)
+
+
+def withdraw_text(context: Context, said: pl.DataFrame) -> bool:
+    """Follow up the erasure of a document that said this: its names may live on in merges and in other texts' links,
+    and its facts in running readers. Returns whether it had names."""
+    stores, names = context.stores, set(said.filter(predicate=iris.TYPE)["subject"])
+    if not names and said.filter(IS_FACT).is_empty():
+        return False
+    knowledge = Knowledge(stores.graph.statements())
+    publish_withdrawals(context, said, knowledge)
+    if names:
+        items = set(stores.annotations.annotated_with(knowledge.kept.get(name, name) for name in names)["item"])
+        publish_profiles(context, annotate(context, sorted(items)), stores.records.get(Kind.ITEM, items))
+    return bool(names)
 
 
 def _read(

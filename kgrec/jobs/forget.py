@@ -6,9 +6,7 @@ import polars as pl
 
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
-from kgrec.jobs.knowledge import IS_FACT, Knowledge
 from kgrec.jobs.nodes import node_of
-from kgrec.jobs.profiles import publish_withdrawals
 from kgrec.stores.people import erase_person
 from kgrec.stores.protocols import Kind, RecordStore, marker_id
 
@@ -25,12 +23,12 @@ def forget_user(context: Context, user: str) -> bool:
 
 
 def forget_item(context: Context, item: str) -> bool:
+    from kgrec.jobs.annotate import withdraw_text
+
     stores = context.stores
     with context.knowledge_lock():
         sources.mark_stale(stores.records)
-        if len(facts := stores.graph.statements([sources.TEXT + item]).filter(IS_FACT)):
-            others = stores.graph.statements().filter(pl.col("source") != sources.TEXT + item)
-            publish_withdrawals(context, facts, Knowledge(others))
+        said = stores.graph.statements([sources.TEXT + item])
         stores.graph.erase(node_of(item), [sources.COLUMNS + item, sources.TEXT + item])
         stores.annotations.erase(item)
         for stored in stores.records.get(Kind.ITEM, [item]).values():
@@ -40,7 +38,11 @@ def forget_item(context: Context, item: str) -> bool:
         for profile in (entry for stored in profiles.values() for entry in stored["items"]):
             profile["links"] = [link for link in profile["links"] if link[0] != item]
         stores.records.put(Kind.PROFILE, profiles)
-        return _erase(stores.records, Kind.ITEM, item)
+        found = _erase(stores.records, Kind.ITEM, item)
+        if withdraw_text(context, said):  # erasing again clears the disk of what that replaced
+            stores.graph.erase(node_of(item), [])
+            stores.annotations.erase(item)
+        return found
 
 
 def forgotten(records: RecordStore, kind: Kind, ids: pl.Series) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kgrec.data.catalogue import Catalogue
+from kgrec.data.likeness import Embeddings
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import HAS_TEXT, NO_ENCODER, embed, encoder
 from kgrec.recommend.live import Live
@@ -28,8 +29,6 @@ def search_index(context: Context, live: Live) -> Index:
         with context.knowledge_lock():
             vectors = embed(context, stores.annotations.documents().filter(HAS_TEXT))
         vectors = {item: vector for item, vector in vectors.items() if item in catalogue.items}
-        rows = catalogue.items.lookup(vectors)
-        catalogue = replace(
-            catalogue, embeddings=catalogue.embeddings.with_rows(rows, len(catalogue), [*vectors.values()])
-        )
+        embeddings = Embeddings.empty().with_rows(catalogue.items.lookup(vectors), len(catalogue), [*vectors.values()])
+        catalogue = replace(catalogue, embeddings=embeddings)
     return Index(stores, catalogue, lambda text: encoder(name).encode([text])[0])

@@ -186,3 +186,9 @@ def test_literals(text, values):
 def test_written_values_read_back(day, number):
     found = find_literals(f"On {day.day} {day:%B %Y} it had {number:,} of them.")
     assert [one.value for one in found] == [day.isoformat(), str(number)]
+
+
+def test_a_term_that_describes_the_next_noun_is_no_object(extract, monkeypatch):
+    monkeypatch.setitem(TYPES, "kraftliner", [PACK + "Product"])
+    assert stated(extract("Acme makes kraftliner today.")) == "Acme hasProduct kraftliner"
+    assert stated(extract("Acme makes kraftliner machines.")) == ""

@@ -1,6 +1,7 @@
 """From documents to entities, facts and back out again, through the workspace. The name model is a spaCy ruler."""
 
 import io
+import re
 
 import pytest
 import rdflib
@@ -111,6 +112,15 @@ def test_a_forgotten_document_takes_its_entities_and_cache_along(ws, stored_byte
     ws.forget("item", "a")
     assert ws.stores.records.count(Kind.CACHE) == 1
     assert not any(name in stored_bytes(ws.folder).lower() for name in (b"zentrax", b"vondrel"))
+
+
+def test_a_forgotten_document_no_longer_names_what_others_mention(ws, stored_bytes):
+    write(ws, a="Zentrax Ltd pays the Quorvia Research Trust (QRT).", b="Zentrax grew, and QRT too.")
+    ws.train("popular")
+    assert about(ws, "b") == {"Zentrax Ltd", "Quorvia Research Trust"}
+    ws.forget("item", "a")
+    assert about(ws, "b") == {"Zentrax", "QRT"}
+    assert not re.search(b"zentrax.ltd|quorvia", stored_bytes(ws.folder, skip=["snapshots"]).lower())
 
 
 def test_the_name_model_reads_a_text_once_and_a_title_never(ws, monkeypatch):

@@ -96,9 +96,10 @@ def test_nothing_to_learn_from(ws, skill, message):
 
 @pytest.mark.hub
 def test_relations_are_learned_from_the_graphs_facts(taught, monkeypatch):
-    taught.ingest_items([{"item": "new", "text": f"The firm {FIRMS[0]} is behind the brand {PRODUCTS[5]} today."}])
     assert taught.facts().is_empty()
     taught.learn("relations")
+    taught.ingest_items([{"item": "new", "text": f"The firm {FIRMS[0]} is behind the brand {PRODUCTS[5]} today."}])
+    taught.train("popular")
     monkeypatch.setattr(learned.Learned, "read", lambda *arguments: pytest.fail("the extractor was run again"))
     taught.ingest_items([{"item": "bare", "title": "A title"}])
     taught.train("popular")

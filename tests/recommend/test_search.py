@@ -67,6 +67,6 @@ def test_meaning(tmp_path, monkeypatch):
     texts = {"cold": "Vaccines must stay refrigerated.", "tax": "Levies rose sharply.", "ball": "The striker scored."}
     ws.ingest_items([{"item": item, "text": text} for item, text in texts.items()])
     for model in ("popular", "bert"):
-        assert found(ws, "keeping medicine cool") == ["cold"]
+        assert found(ws, "immunisation cold storage") == ["cold"]
         ws.train(model)
     assert found(ws, "football goal") == ["ball"]

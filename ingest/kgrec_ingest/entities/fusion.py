@@ -163,9 +163,10 @@ class _Fusion:
             # An IRI that has no label here cannot be shown, so it never stands for one that has.
             rank = 0 if iri in self._items else (minted or 1) if entity else 2 + len(_MINTED)
             ending = legal_form(entity.label) if entity else ""
+            merit = len(entity.label) if entity and iri.startswith(NAME) else self._uses.get(iri, 0)  # the fuller name
             self._clusters[iri] = _Cluster(
                 members=[iri],
-                kept=(rank, not ending, -self._uses.get(iri, 0) if minted else 0, iri),
+                kept=(rank, not ending, -merit if minted else 0, iri),
                 types=set(entity.types if entity else ()) - _UNTELLING_TYPES,
                 different=set(self._different.get(iri, ())),
                 vocabularies={source(iri)} if entity and not minted else set(),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from kgrec_ingest.entities import lexicon
 from kgrec_ingest.records import Mention
 from kgrec_ingest.relations.assertion import is_asserted
 from kgrec_ingest.relations.facts import Extraction, Fact, Types, breach, by_span, checked, label_words, may_be
@@ -15,6 +16,7 @@ from kgrec_ingest.sentences import sentence_spans
 from kgrec_ontology.ontology import Ontology, Relation
 
 _TOKEN = re.compile(r"['’]s\b|\w+(?:[-&]\w+)*|[^\w\s§\"“”‘’']")
+_NEXT_WORD = re.compile(r"[ /-]([a-z]+)\b")
 _LONGEST_SENTENCE = 2000  # characters; more is a table or a list, not prose
 _CONFIDENCE = 0.9
 _UNSURE_CLASS = 0.8  # for each argument whose class is too broad to tell, as "organisation" is for a company
@@ -90,7 +92,7 @@ class TriggerExtractor:
                         for end in ("subject", "object")
                     )
                     for subject, target in product(subjects, targets):
-                        if isinstance(subject, Mention):
+                        if isinstance(subject, Mention) and not _is_modifier(target, sentence):
                             yield from self._fact(sentence, subject, relation, target, types)
 
     def _suits(self, argument: _Argument, relation: Relation, types: Types) -> bool:
@@ -121,6 +123,14 @@ class TriggerExtractor:
 
 def _words(text: str) -> list[str]:
     return [word.replace("’", "'") for word in _TOKEN.findall(text.lower())]
+
+
+def _is_modifier(argument: _Argument, sentence: _Sentence) -> bool:
+    """Whether a term only describes the next noun: to use "protein models" is not to use protein."""
+    following = _NEXT_WORD.match(sentence.text, argument.end - sentence.offset)
+    if not following or not isinstance(argument, Mention) or _is_proper_name(argument, sentence):
+        return False
+    return lexicon.tag(following[1]) in ("NN", "NNS") and following[1] not in ("today", "yesterday")
 
 
 def _is_proper_name(argument: _Argument, sentence: _Sentence) -> bool:
