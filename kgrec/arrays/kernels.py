@@ -1,8 +1,7 @@
 """The inner loops of scoring.
 
 Each is plain Python that Numba compiles on first use. Loading Numba takes longer than one small query takes
-uncompiled, so a process that answers once can do without. Sums are float64 either way, which makes the results
-the same.
+uncompiled, so a process that answers once can do without. The results agree to float32's precision.
 """
 
 import threading
@@ -38,7 +37,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     def compiled() -> Callable[..., Any]:
         import numba
 
-        return numba.njit(function, cache=True, nogil=True)
+        # Letting a dense sum change its order is what allows vector instructions.
+        reordering = {"reassoc", "contract"} if function.__name__.startswith("dense") else False
+        return numba.njit(function, cache=True, nogil=True, fastmath=reordering)
 
     @wraps(function)
     def call(*arrays: Any) -> Any:
@@ -55,9 +56,10 @@ def scratch(width: int) -> tuple[ndarray, ndarray]:
 
     Reusing them keeps a query's cost independent of the size of the catalogue.
     """
-    if len(getattr(_scratch, "sums", ())) <= width:
-        _scratch.sums, _scratch.used = np.zeros(2 * width + 1), np.empty(2 * width + 1, np.int32)
-    return _scratch.sums, _scratch.used
+    arrays = getattr(_scratch, "arrays", None)
+    if arrays is None or len(arrays[0]) <= width:
+        arrays = _scratch.arrays = np.zeros(2 * width + 1), np.empty(2 * width + 1, np.int32)
+    return arrays
 
 
 # fmt: off
@@ -67,7 +69,7 @@ def top_of_product(
     b_starts: ndarray, b_columns: ndarray, b_values: ndarray,
     barred_starts: ndarray, barred: ndarray, allowed: ndarray, n: int,
     sums: ndarray, used: ndarray, starts: ndarray, columns: ndarray, values: ndarray,
-) -> None:
+) -> int:
     """Each row's n greatest positive cells of a @ b, greatest first, and the lower column first in a tie."""
     for row in range(len(a_starts) - 1):
         count = 0
@@ -128,6 +130,7 @@ def top_of_product(
             values[base + at], columns[base + at] = value, column
         if size == 0:
             starts[row + 1] = base
+    return starts[len(starts) - 1]
 
 
 @kernel
@@ -172,3 +175,36 @@ def cells_of_dots(
         for i in range(a_starts[row], a_starts[row + 1]):
             sums[a_columns[i]] = 0
 # fmt: on
+
+
+@kernel
+def cells_of_rows(rows: ndarray, starts: ndarray) -> tuple[ndarray, ndarray]:
+    taken = np.zeros(len(rows) + 1, np.int64)
+    for i, row in enumerate(rows):
+        taken[i + 1] = taken[i] + (starts[row + 1] - starts[row] if 0 <= row < len(starts) - 1 else 0)
+    cells = np.empty(taken[-1], np.int64)
+    for i, row in enumerate(rows):
+        for step in range(taken[i + 1] - taken[i]):
+            cells[taken[i] + step] = starts[row] + step
+    return taken, cells
+
+
+@kernel
+def dense_product(starts: ndarray, columns: ndarray, values: ndarray, matrix: ndarray, product: ndarray) -> None:
+    for row in range(len(starts) - 1):
+        for i in range(starts[row], starts[row + 1]):
+            column, value = columns[i], values[i]
+            if column < len(matrix):
+                for j in range(matrix.shape[1]):
+                    product[row, j] += value * matrix[column, j]
+
+
+@kernel
+def dense_dots(starts: ndarray, columns: ndarray, left: ndarray, right: ndarray, values: ndarray) -> None:
+    for row in range(len(starts) - 1):
+        for i in range(starts[row], starts[row + 1]):
+            column, total = columns[i], values[i]
+            if column < len(right):
+                for j in range(right.shape[1]):
+                    total += left[row, j] * right[column, j]
+                values[i] = total

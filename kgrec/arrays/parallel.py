@@ -9,12 +9,15 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy import ndarray
 
 from kgrec.arrays.rows import Rows, blocks
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
+
+BLAS_THREADS_FROM = 2**18  # multiplications; OpenBLAS's threshold
 
 _blas_limits: list[Any] = []  # one entry for each holder; the limit is the whole process's
 _blas_lock = Lock()
@@ -68,3 +71,14 @@ def in_parallel(work: Callable[[Block], Result], tasks: Iterable[Block], lookahe
 def by_blocks(count: int, work: Callable[[ndarray], Rows], size: int = 500) -> Rows:
     """A matrix whose rows `work` makes, a block of row numbers at a time."""
     return Rows.stacked(list(in_parallel(work, blocks(count, size))))
+
+
+def in_small_blocks(matrix: ndarray, work_a_row: int) -> ndarray:
+    """The rows, padded with zeros, as a stack of blocks too small for BLAS to share among threads.
+
+    Waking its threads takes longer than a query's products do, and far longer on a busy machine.
+    """
+    size = max(1, min(BLAS_THREADS_FROM // max(work_a_row, 1), 64))
+    padded = np.zeros((-(-len(matrix) // size) * size, matrix.shape[1]), matrix.dtype)
+    padded[: len(matrix)] = matrix
+    return padded.reshape(-1, size, matrix.shape[1])

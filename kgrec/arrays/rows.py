@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
 
 from kgrec.arrays import kernels
+from kgrec.arrays.lazy import lazy
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 _NO_STARTS, _NO_COLUMNS, _NO_MASK = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, bool)
 
 
-@dataclass(slots=True)
+@dataclass
 class Rows:
     """Compressed rows, whose cells keep their order: a history's by time, a ranking's by score.
 
@@ -33,7 +35,7 @@ class Rows:
     @classmethod
     def of(cls, lengths: Any, columns: Any, values: Any, width: int) -> Rows:
         starts = np.zeros(len(lengths) + 1, np.int64)
-        np.cumsum(lengths, out=starts[1:])
+        np.add.accumulate(lengths, out=starts[1:], dtype=np.int64)
         return cls(starts, np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values, np.float32), width)
 
     @classmethod
@@ -42,11 +44,12 @@ class Rows:
 
     @classmethod
     def one_each(cls, columns: ndarray, width: int) -> Rows:
-        return cls.of(np.ones(len(columns), np.int64), columns, np.ones(len(columns)), width)
+        return cls(np.arange(len(columns) + 1), columns.astype(np.int32), np.ones(len(columns), np.float32), width)
 
-    @classmethod
-    def identity(cls, size: int) -> Rows:
-        return cls.one_each(np.arange(size), size)
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def identity(size: int) -> Rows:
+        return Rows.one_each(np.arange(size), size)
 
     @classmethod
     def from_dicts(cls, rows: Sequence[Mapping[int, float]], width: int) -> Rows:
@@ -102,7 +105,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @lazy
     def lengths(self) -> ndarray:
         return self.starts[1:] - self.starts[:-1]
 
@@ -121,28 +124,27 @@ class Rows:
         return by_row.repeat(self.lengths, axis=0)
 
     def span(self, row: int) -> slice:
-        return slice(self.starts[row], self.starts[row + 1]) if row < len(self) else slice(0, 0)
+        starts = self.starts
+        return slice(starts.item(row), starts.item(row + 1)) if row + 1 < len(starts) else slice(0, 0)
 
     def row(self, row: int) -> dict[int, float]:
         span = self.span(row)
-        return dict(zip(self.columns[span].tolist(), self.values[span].tolist(), strict=True))
+        return dict(zip(self.columns[span].tolist(), self.values[span].tolist(), strict=False))
 
     def cells_of(self, rows: ndarray) -> tuple[ndarray, ndarray]:
-        """The lengths of these rows, and the positions of their cells. A row out of range is empty."""
-        rows = np.where((rows >= 0) & (rows < len(self)), rows, len(self))
-        first = self.starts[rows]
-        lengths = self.starts[np.minimum(rows + 1, len(self))] - first
-        ends = lengths.cumsum()
-        return lengths, np.arange(ends[-1] if len(ends) else 0) + (first - ends + lengths).repeat(lengths)
+        """The starts that these rows would have alone, and the positions of their cells. One out of range is empty."""
+        return kernels.cells_of_rows(np.ascontiguousarray(rows, np.int64), self.starts)
 
     def take(self, rows: ndarray) -> Rows:
-        lengths, cells = self.cells_of(rows)
-        return Rows.of(lengths, self.columns[cells], self.values[cells], self.width)
+        return self.of_cells(*self.cells_of(rows))
 
     def where(self, keep: ndarray) -> Rows:
         """Only the cells for which `keep` is true."""
-        kept_before = np.concatenate([[0], keep.cumsum()])
-        return Rows(kept_before[self.starts], self.columns[keep], self.values[keep], self.width)
+        cells = keep.nonzero()[0]
+        return self.of_cells(cells.searchsorted(self.starts), cells)
+
+    def of_cells(self, starts: ndarray, cells: ndarray) -> Rows:
+        return Rows(starts, self.columns[cells], self.values[cells], self.width)
 
     def with_values(self, values: ndarray) -> Rows:
         return Rows(self.starts, self.columns, np.ascontiguousarray(values, np.float32), self.width)
@@ -157,6 +159,8 @@ class Rows:
     def reduce(self, function: np.ufunc, values: ndarray | None = None) -> ndarray:
         """Reduce each row's values, or another array with an entry for each cell. An empty row gives 0."""
         values = self.values if values is None else values
+        if np.count_nonzero(self.lengths) == len(self):
+            return function.reduceat(values, self.starts[:-1])
         filled = self.lengths > 0
         result = np.zeros((len(self), *values.shape[1:]), values.dtype)
         result[filled] = function.reduceat(values, self.starts[:-1][filled])
@@ -191,20 +195,17 @@ class Rows:
         """The positive cells of `self @ other`, greatest first: at most n a row, none barred, all allowed."""
         if n is None:
             n = other.width
-            room = min(int(other.cells_of(self.columns)[0].sum()), len(self) * n)
+            room = min(int(other.lengths[self.columns[self.columns < len(other)]].sum()), len(self) * n)
         else:
             n = min(n, other.width)
             room = len(self) * n
-        starts, columns, values = (
-            np.zeros(len(self) + 1, np.int64),
-            np.empty(room, np.int32),
-            np.empty(room, "f4"),
-        )
+        starts = np.zeros(len(self.starts), np.int64)
+        columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
         bars = (_NO_STARTS, _NO_COLUMNS) if barred is None else (barred.starts, barred.columns)
         mask = _NO_MASK if allowed is None else allowed
         scratch = kernels.scratch(other.width)
-        kernels.top_of_product(*self.parts, *other.parts, *bars, mask, n, *scratch, starts, columns, values)
-        return Rows(starts, columns[: starts[-1]], values[: starts[-1]], other.width)
+        count = kernels.top_of_product(*self.parts, *other.parts, *bars, mask, n, *scratch, starts, columns, values)
+        return Rows(starts, columns[:count], values[:count], other.width)
 
     def top(self, n: int, barred: Rows | None = None, allowed: ndarray | None = None) -> Rows:
         return Rows.identity(len(self)).times(self, n, barred, allowed)
@@ -225,19 +226,14 @@ class Rows:
 
     def dense_times(self, matrix: ndarray) -> ndarray:
         """`self @ matrix`."""
-        known = self.where(self.columns < len(matrix))
-        product = np.empty((len(self), matrix.shape[1]), np.float32)
-        for row, span in enumerate(map(known.span, range(len(self)))):
-            product[row] = known.values[span] @ matrix.take(known.columns[span], axis=0)
+        product = np.zeros((len(self), matrix.shape[1]), np.float32)
+        kernels.dense_product(*self.parts, matrix, product)
         return product
 
     def dense_dots(self, left: ndarray, right: ndarray) -> ndarray:
         """The values of `left @ right.T` at this matrix's cells."""
-        known = self.columns < len(right)
-        cells, values = self if known.all() else self.where(known), np.zeros(len(known), np.float32)
-        spans = map(cells.span, range(len(self)))
-        dots = [right.take(cells.columns[span], axis=0) @ row for span, row in zip(spans, left, strict=True)]
-        values[known] = np.concatenate([values[:0], *dots])
+        values = np.zeros(len(self.columns), np.float32)
+        kernels.dense_dots(self.starts, self.columns, left, right, values)
         return values
 
     def at(self, cells: Rows) -> ndarray:

@@ -9,6 +9,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.lazy import lazy
+
 
 def digest(id: str) -> int:
     """An id's 64-bit hash: its key in an id map, and all that is kept of it once it is forgotten."""
@@ -29,9 +31,14 @@ class Strings:
         return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]))
 
     def __getitem__(self, index: int) -> str:
-        if index in self.changed or index >= len(self.starts) - 1:
+        text, starts = self._views
+        if index in self.changed or index + 1 >= len(starts):
             return self.changed.get(index, "")
-        return self.text[self.starts[index] : self.starts[index + 1]].tobytes().decode()
+        return str(text[starts[index] : starts[index + 1]], "utf-8")
+
+    @lazy
+    def _views(self) -> tuple[memoryview, memoryview]:
+        return self.text.data, self.starts.data
 
     def updated(self, strings: Mapping[int, str]) -> Strings:
         return replace(self, changed={**self.changed, **strings})

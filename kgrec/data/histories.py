@@ -126,9 +126,10 @@ class Histories:
         return self.seen.at(cells) == DISLIKED
 
     def take(self, users: ndarray) -> Histories:
-        lengths, cells = self.liked.cells_of(users)
-        liked = Rows.of(lengths, self.liked.columns[cells], self.liked.values[cells], self.liked.width)
-        return Histories(liked, self.times[cells], self.actions[cells], self.seen.take(users))
+        starts, cells = self.liked.cells_of(users)
+        return Histories(
+            self.liked.of_cells(starts, cells), self.times[cells], self.actions[cells], self.seen.take(users)
+        )
 
     def without(self, hidden: ndarray) -> Histories:
         """As if these likings had not happened."""

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
 from kgrec.arrays.parallel import by_blocks, single_threaded_blas
-from kgrec.arrays.rows import Rows
+from kgrec.arrays.rows import Rows, blocks
 
 POSTINGS = 400  # rows kept for each feature, so that a hub costs no more than any other
 EMBEDDING_SIZE = 160
+LANDMARKS = 3000
+CLOSENESS = 4  # closeness is e to the power of this times the cosine
 WHITENING = 0.125  # damps the few directions along which all texts vary most
 
 
@@ -51,30 +53,41 @@ class Embeddings:
     """BERT vectors, centred on the corpus's mean and cut down to its main directions. All zero for no text."""
 
     vectors: ndarray
+    crowding: ndarray  # how close each is to the corpus at large; a crowded item is a weaker match at the same cosine
     mean: ndarray
     projection: ndarray
+    landmarks: ndarray  # a sample of the vectors, which stands for the corpus
 
     @classmethod
     def empty(cls) -> Embeddings:
-        return cls(np.empty((0, 0), np.float32), np.empty(0, np.float32), np.empty((0, 0), np.float32))
+        vector, matrix = np.empty(0, np.float32), np.empty((0, 0), np.float32)
+        return cls(matrix, vector, vector, matrix, matrix)
 
     def with_rows(self, rows: ndarray, height: int, encoded: list[bytes]) -> Embeddings:
-        """The first rows that are given fix the mean and the directions."""
-        given = [at for at, vector in enumerate(encoded) if vector]
-        raw = np.frombuffer(b"".join(encoded), np.float32).reshape(len(given), -1) if given else None
-        space = self._fitted(raw) if raw is not None and not len(self.vectors) else self
-        vectors = np.zeros((height, space.projection.shape[1]), np.float32)
-        vectors[: len(self.vectors), : self.vectors.shape[1]] = self.vectors
-        vectors[rows] = 0
-        if raw is not None and raw.shape[1] == len(space.mean):
-            projected = (raw - space.mean) @ space.projection
-            vectors[rows[given]] = projected / np.maximum(np.linalg.norm(projected, axis=1, keepdims=True), 1e-9)
-        return Embeddings(vectors, space.mean, space.projection)
+        """The first rows that are given fix the mean, the directions and the landmarks."""
+        given = rows[[at for at, vector in enumerate(encoded) if vector]]
+        raw = np.frombuffer(b"".join(encoded), np.float32).reshape(len(given), -1) if len(given) else None
+        with single_threaded_blas():
+            space = self._fitted(raw) if raw is not None and not len(self.vectors) else self
+            vectors, crowding = np.zeros((height, space.projection.shape[1]), np.float32), np.zeros(height, np.float32)
+            vectors[: len(self.vectors), : self.vectors.shape[1]] = self.vectors
+            crowding[: len(self.crowding)] = self.crowding
+            vectors[rows] = crowding[rows] = 0
+            if raw is not None and raw.shape[1] == len(space.mean):
+                vectors[given] = space._projected(raw)
+                for block in blocks(len(given), 2000):
+                    cosines = vectors[given[block]] @ space.landmarks.T
+                    crowding[given[block]] = np.log(np.exp(CLOSENESS * cosines * (cosines < 0.99)).mean(axis=1))
+        return replace(space, vectors=vectors, crowding=crowding)
+
+    def _projected(self, raw: ndarray) -> ndarray:
+        projected = (raw - self.mean) @ self.projection
+        return projected / np.maximum(np.linalg.norm(projected, axis=1, keepdims=True), 1e-9)
 
     def _fitted(self, raw: ndarray) -> Embeddings:
         mean = raw.sum(axis=0) / (len(raw) + 5)  # a few texts say little about the mean
         centred = raw - mean
-        with single_threaded_blas():
-            variances, directions = np.linalg.eigh((centred.T @ centred).astype(float))
+        variances, directions = np.linalg.eigh((centred.T @ centred).astype(float))
         scaled = directions * (variances.clip(0) + variances.mean() + 1e-9) ** -WHITENING
-        return Embeddings(self.vectors, mean, scaled[:, ::-1][:, :EMBEDDING_SIZE].astype(np.float32))
+        space = replace(self, mean=mean, projection=scaled[:, ::-1][:, :EMBEDDING_SIZE].astype(np.float32))
+        return replace(space, landmarks=space._projected(raw[:: 1 + len(raw) // LANDMARKS]))

@@ -17,6 +17,8 @@ INTEREST_TERMS = 80
 FOLLOWED_ENTITIES = 60
 KEYWORD_MATCH = 0.4  # the least cosine at which a keyword names an entity
 
+_UNKNOWN = np.empty(0)
+
 
 @dataclass
 class Queries:
@@ -58,8 +60,12 @@ class Queries:
 
     def weighted(self, weights: ndarray) -> Queries:
         """With each liking's strength multiplied; a weight of 0 drops it."""
-        histories = replace(self.histories, liked=self.liked.with_values(self.liked.values * weights))
-        return replace(self, histories=histories.where(weights > 0))
+        return self.liking(self.liked.with_values(self.liked.values * weights).where(weights > 0))
+
+    def liking(self, liked: Rows) -> Queries:
+        """With other likings, whose times and actions are not known."""
+        histories = Histories(liked, _UNKNOWN, _UNKNOWN, self.histories.seen)
+        return Queries(self.data, self.users, histories, self.keywords, self.barred, self.allowed)
 
     @lazy
     def parts(self) -> Queries:
@@ -68,7 +74,8 @@ class Queries:
         count = likings + len(keywords)
         starts = np.minimum(np.arange(count + 1), likings)
         nothing = Rows.empty(count)
-        histories = replace(self.histories, liked=replace(self.liked, starts=starts), seen=nothing)
+        liked = Rows(starts, self.liked.columns, self.liked.values, self.liked.width)
+        histories = Histories(liked, self.histories.times, self.histories.actions, nothing)
         alone: list[list[str]] = [[]] * likings + [[keyword] for keyword in keywords]
         return Queries(self.data, np.full(count, -1), histories, alone, nothing)
 

@@ -14,7 +14,8 @@ from kgrec.data.histories import Histories
 from kgrec.data.queries import Groups, Queries
 
 HIDDEN_SHARE = 0.2  # of a history without times
-FUTURE_SHARE = 0.07  # of a log with times: all that comes after one moment
+FUTURE_SHARE = 0.06  # of a log with times: all that comes after one moment
+CUT_SHORT = 0.5  # of the users who stopped before that moment: their last likings are hidden instead
 HORIZON = 5  # likings ahead that a query has to foresee
 MAX_HIDDEN = 30  # at the end of a history
 
@@ -47,7 +48,8 @@ def folds(data: Dataset, count: int, max_cases: int, rng: np.random.Generator) -
     histories = data.histories
     for _ in range(count):
         liked = histories.liked
-        hidden = _latest(histories) if data.has_times else _random(liked, rng)
+        cut = np.quantile(histories.times, 1 - FUTURE_SHARE, method="lower") if len(liked.columns) else 0
+        hidden = _latest(histories, cut, rng) if data.has_times else _random(liked, rng)
         is_new = rng.random(len(data.catalogue)) < new_share
         of_new = is_new[liked.columns]
         reduced = replace(data, histories=histories.without(hidden | of_new))
@@ -67,7 +69,7 @@ def folds(data: Dataset, count: int, max_cases: int, rng: np.random.Generator) -
         new = replace(Queries.of(reduced, users, is_new), keywords=[[]] * len(users))
         yield Fold(reduced, _answerable(usual, whole.liked.where(sought)), _answerable(new, of_new_items.take(users)))
         if data.has_times:
-            histories = histories.without(hidden)
+            histories = histories.without(histories.times > cut)
 
 
 def group_folds(data: Dataset, count: int, rng: np.random.Generator) -> Iterator[tuple[Groups, Rows]]:
@@ -76,7 +78,7 @@ def group_folds(data: Dataset, count: int, rng: np.random.Generator) -> Iterator
     active = np.flatnonzero((data.members.lengths > 0) & (liked.lengths > 0))
     for _ in range(count if len(active) else 0):
         groups = _sample(active, min(len(active) // 5 + 1, 500), rng)
-        lengths, cells = liked.cells_of(groups)
+        lengths, cells = liked.lengths[groups], liked.cells_of(groups)[1]
         chosen = liked.starts[groups] + (lengths - 1 if data.has_times else rng.integers(lengths))
         hidden = np.zeros(len(liked.columns), bool)
         hidden[chosen] = True
@@ -91,14 +93,12 @@ def _random(liked: Rows, rng: np.random.Generator) -> ndarray:
     return places < liked.spread(np.maximum(liked.lengths * HIDDEN_SHARE, 1).astype(int) * (liked.lengths > 1))
 
 
-def _latest(histories: Histories) -> ndarray:
-    """All that comes after one moment; and for those who stopped before it, the end of their history."""
+def _latest(histories: Histories, cut: float, rng: np.random.Generator) -> ndarray:
+    """All that comes after the cut; and for some who stopped before it, the end of their history."""
     liked, lengths = histories.liked, histories.liked.lengths
-    if not len(liked.columns):
-        return np.zeros(0, bool)
-    cut = np.quantile(histories.times, 1 - FUTURE_SHARE, method="lower")
     future = liked.reduce(np.add, (histories.times > cut).astype(int))
-    counts = np.where(future > 0, future, np.clip(lengths // 10, 1, MAX_HIDDEN) * (lengths > 1))
+    ends = np.minimum(rng.integers(1, np.clip(lengths // 5, 2, MAX_HIDDEN) + 1), lengths - 1)
+    counts = np.where(future > 0, future, ends * (rng.random(len(lengths)) < CUT_SHORT))
     return liked.ranks >= liked.spread(lengths - counts)
 
 

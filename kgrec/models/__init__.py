@@ -36,6 +36,7 @@ MODELS = {
     "graph-walk": "content:GraphWalk",
     "bert": "bert:Bert",
     "bert-nearest": "bert:BertNearest",
+    "bert-lately": "bert:BertLately",
     "bert-taste": "bert:BertTaste",
 }
 NOT_SOURCES = ("fused", "intersection")  # these combine other models themselves

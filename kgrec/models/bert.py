@@ -6,13 +6,18 @@ from typing import Self
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.parallel import in_small_blocks
 from kgrec.arrays.rows import Rows
+from kgrec.data.likeness import CLOSENESS
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
 from kgrec.models.item_to_item import damped
-from kgrec.models.scores import Factors, Scores
+from kgrec.models.popular import Popular
+from kgrec.models.scores import Factors, Scores, for_each
 
-NEAREST_OF = 40  # the latest likings that `bert-nearest` compares with
+NEAREST_OF = 60  # the latest likings that `bert-nearest` compares with
+LATELY = 600  # the items that `bert-lately` chooses from
+SHARPNESS = 10  # a tenth more of cosine is worth e times the popularity
 
 
 @dataclass
@@ -29,17 +34,21 @@ class Bert(Model):
 class Nearest(Factors):
     def at(self, cells: Rows) -> ndarray:
         liked, last = self.queries.liked, len(self.items) - 1
-        cosines = np.zeros(len(cells.columns), np.float32)
+        sums = np.zeros(len(cells.columns), np.float32)
         for row in range(len(cells) * bool(self.items.size)):
-            history, span = liked.columns[liked.span(row)][-NEAREST_OF:], cells.span(row)
-            theirs = self.items.take(history[history <= last], axis=0)
-            cosines[span] = (theirs @ self.items.take(cells.columns[span], axis=0, mode="clip").T).max(0, initial=0)
-        return cosines * (cells.columns <= last)
+            history, span = liked.span(row), cells.span(row)
+            items, strengths = liked.columns[history][-NEAREST_OF:], liked.values[history][-NEAREST_OF:]
+            theirs = CLOSENESS * self.items.take(items, axis=0, mode="clip")
+            ours = in_small_blocks(self.items.take(cells.columns[span], axis=0, mode="clip"), theirs.size)
+            sums[span] = ((np.exp(ours @ theirs.T) - 1) @ (strengths * (items <= last))).ravel()[
+                : span.stop - span.start
+            ]
+        return sums * (cells.columns <= last)
 
 
 @dataclass
 class BertNearest(Bert):
-    """`bert-nearest`: the cosine with the closest liked item."""
+    """`bert-nearest`: a sum that grows steeply with the cosine, so that one close match beats many loose ones."""
 
     cost = 70
 
@@ -69,3 +78,36 @@ class BertTaste(Model):
 
     def score(self, queries: Queries) -> Scores:
         return Factors(queries, queries.meaning @ self.mapping, queries.data.catalogue.embeddings.vectors)
+
+
+@dataclass
+class Boosted(Scores):
+    likeness: Factors
+    items: ndarray  # the only ones that are put forward
+    boosts: ndarray  # by item, and then one for any item past those
+
+    def top(self, n: int) -> Rows:
+        return self._best_of(for_each(len(self.queries), self.items, len(self.boosts)), n)
+
+    def at(self, cells: Rows) -> ndarray:
+        return np.exp(SHARPNESS * self.likeness.at(cells)) * self.boosts.take(cells.columns, mode="clip")
+
+
+@dataclass
+class BertLately(Model):
+    """`bert-lately`: of what is popular lately, what is close in meaning to the history."""
+
+    items: ndarray
+    boosts: ndarray
+    basis, cost, uses_embeddings = Basis.MEANING, 60, True
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        data = training.data
+        lately = Popular.counting(data.histories.liked.columns, 0.5 ** (data.ages / 0.015))
+        return cls(np.sort(lately.order[:LATELY]), lately.shares + np.float32(0.01))
+
+    def score(self, queries: Queries) -> Scores:
+        wanted = queries.meaning / (np.linalg.norm(queries.meaning, axis=1, keepdims=True) + 1e-9)
+        likeness = Factors(queries, wanted, queries.data.catalogue.embeddings.vectors)
+        return Boosted(queries, likeness, self.items, self.boosts)

@@ -12,6 +12,7 @@ from kgrec.models.base import Cause, Model, Training
 from kgrec.models.scores import Product, Scores
 
 LISTS = ("annotation", "interest-graph", "consensus")
+SAY = (0.4, 1.0, 1.0)  # in the order among equals; the annotations are the coarsest guide
 DEPTH = 200
 
 
@@ -45,4 +46,5 @@ class Intersection(Model):
 def intersect(lists: list[Rows]) -> Rows:
     """Scores in (0, 1]: first by the number of lists that hold an item, then by how high it stands in them."""
     count = len(lists)
-    return Rows.summed([top.with_values((1 + 1 / (1 + top.ranks / 10) / count) / (count + 1)) for top in lists])
+    heights = [say / (1 + top.ranks / 10) / count for say, top in zip(SAY, lists, strict=True)]
+    return Rows.summed([top.with_values((1 + high) / (count + 1)) for top, high in zip(lists, heights, strict=True)])

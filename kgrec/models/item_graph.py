@@ -36,7 +36,8 @@ class ItemGraphLately(ItemToItem):
         data = training.data
         if not data.has_times:
             return cls(Rows.empty(0))
-        return cls(walks(data.liked, np.maximum(0.5 ** (data.ages[data.personal] / HALF_LIFE), 1e-6)))
+        damping = damped(data.liked.column_counts(), 0.3)[data.liked.columns]
+        return cls(walks(data.liked, np.maximum(0.5 ** (data.ages[data.personal] / HALF_LIFE), 1e-6) * damping))
 
 
 def walks(liked: Rows, end_weights: ndarray) -> Rows:

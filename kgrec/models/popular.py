@@ -26,7 +26,7 @@ class Popular(Model):
     def counting(cls, items: ndarray, weights: ndarray) -> Self:
         totals = np.bincount(items, weights)
         shares = (totals / max(totals.max(initial=0), 1e-30)).astype(np.float32)
-        return cls(shares, np.argsort(-shares, kind="stable"))
+        return cls(np.append(shares, np.float32(0)), np.argsort(-shares, kind="stable").astype(np.int32))
 
     def score(self, queries: Queries) -> Scores:
         return Shared(queries, self.shares, self.order)
@@ -34,7 +34,7 @@ class Popular(Model):
 
 @dataclass
 class Trending(Popular):
-    """`trending`: the same, with each liking halved for every hundredth of the log that came after it."""
+    """`trending`: the same, with each liking halved for every 0.4% of the log that came after it."""
 
     basis = Basis.TREND
 
@@ -42,4 +42,4 @@ class Trending(Popular):
     def fit(cls, training: Training) -> Self:
         data = training.data
         liked = data.histories.liked
-        return cls.counting(liked.columns, liked.values * 0.5 ** (data.ages / 0.01) * data.has_times)
+        return cls.counting(liked.columns, liked.values * 0.5 ** (data.ages / 0.004) * data.has_times)

@@ -97,22 +97,20 @@ class Factors(Scores):
 class Shared(Scores):
     """The same scores for everyone."""
 
-    values: ndarray
-    order: ndarray  # the items, best first
+    values: ndarray  # by item, and then a 0 for any item past those
+    order: ndarray  # the items, best first; int32
 
     def top(self, n: int) -> Rows:
         order, allowed = self.order, self.queries.allowed
         if allowed is not None:
             order = order[allowed[order]]
-        depth = n + self.queries.barred.lengths.max(initial=0)
-        best = Rows.of([len(order[:depth])], order[:depth], self.values[order[:depth]], len(self.values))
-        return Product(self.queries, Rows.one_each(np.zeros(len(self.queries)), 1), best).top(n)
+        order = order[: n + self.queries.barred.lengths.max(initial=0)]
+        best = Rows(np.array([0, len(order)]), order, self.values[order], len(self.values))
+        everyone = Rows.one_each(np.zeros(len(self.queries)), 1)
+        return everyone.times(best, n, self.queries.barred)
 
     def at(self, cells: Rows) -> ndarray:
-        known = cells.columns < len(self.values)
-        scores = np.zeros(len(known), np.float32)
-        scores[known] = self.values[cells.columns[known]]
-        return scores
+        return self.values.take(cells.columns, mode="clip")
 
 
 def for_each(count: int, items: ndarray, width: int) -> Rows:

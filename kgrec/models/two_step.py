@@ -1,40 +1,40 @@
 """Models that first widen a history to the items used with it, which helps most when it is short."""
 
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
+from kgrec.models.item_to_item import ItemToItem
 from kgrec.models.scores import Scores
 
-WIDTH = 20
+WIDTH = 30
 
 
 @dataclass
 class TwoStep(Model):
     """`two-step`: `item-graph` twice."""
 
-    first: Model
+    first: ItemToItem
     second: Model
     basis, cost = Basis.USAGE, 30
     then: ClassVar[str] = "item-graph"
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        return cls(training.model("item-graph"), training.model(cls.then))
+        return cls(cast(ItemToItem, training.model("item-graph")), training.model(cls.then))
 
     def score(self, queries: Queries) -> Scores:
-        histories = queries.histories
-        unfiltered = replace(queries, barred=queries.liked, allowed=None)
-        widened = self.first.score(unfiltered).top(WIDTH).shares()
-        widened = widened.with_values(widened.values * widened.spread(queries.liked.reduce(np.add)))
-        return self.second.score(replace(queries, histories=replace(histories, liked=widened)))
+        liked = queries.liked
+        widened = liked.times(self.first.neighbours, WIDTH, liked)
+        scale = liked.reduce(np.add) / (widened.reduce(np.add) + 1e-20)
+        return self.second.score(queries.liking(widened.with_values(widened.values * widened.spread(scale))))
 
 
 @dataclass
 class UsageBert(TwoStep):
-    """`usage-bert`: `item-graph`, then `bert`. It carries usage over to items that nobody has used."""
+    """`usage-bert`: `item-graph`, then `bert-nearest`. It carries usage over to items that nobody has used."""
 
-    then, cost, uses_embeddings = "bert", 60, True
+    then, cost, uses_embeddings = "bert-nearest", 90, True

@@ -185,7 +185,7 @@ class Recommender:
         queries = replace(queries, barred=Rows.summed([queries.barred, ranked]))
         filling = self._view.snapshot.models[FALLBACK].score(queries).top(k)
         if (filling.lengths < missing).any():
-            rest = Shared(queries, np.full(size, UNUSED, np.float32), np.arange(size)).top(2 * k)
+            rest = Shared(queries, np.full(size, UNUSED, np.float32), np.arange(size, dtype=np.int32)).top(2 * k)
             filling = Rows.summed([filling, rest])
         filling = filling.where(filling.ranks < filling.spread(missing))
         return filling.with_values(filling.values * (filling.values > 2 * UNUSED))

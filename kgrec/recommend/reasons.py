@@ -42,6 +42,7 @@ class Reasons:
     def __init__(self, query: Queries, id: str, speaker: str = "You") -> None:
         self._query, self._id, self._speaker = query, id, speaker
         self._catalogue = query.data.catalogue
+        self._starts: dict[int, Path] = {}
 
     def add(self, result: Recommendation, item: int, causes: list[Cause]) -> None:
         paths = Paths(self._catalogue, item)
@@ -53,12 +54,13 @@ class Reasons:
             if cause.basis in GENERAL:
                 reasons[GENERAL[cause.basis]] = []
                 continue
-            start, path = self._start(cause.part), self._path(paths, cause.part)
-            is_cause = path is not None and cause.basis is Basis.GRAPH
+            start = self._starts.get(cause.part) or self._starts.setdefault(cause.part, self._start(cause.part))
+            by_graph = cause.basis is Basis.GRAPH
+            path = self._path(paths, cause.part) if by_graph or not reasons else None
             if path is not None:
-                (reasons if is_cause else evidence)[f"{start.words}; {path.words}"] = start.steps + path.steps
-            if not is_cause:
-                reasons[f"{start.words}; {TIES[cause.basis]}"] = start.steps
+                (reasons if by_graph else evidence)[f"{start.words}; {path.words}"] = start.steps + path.steps
+            if path is None or not by_graph:
+                reasons[f"{start.words}; {TIES[cause.basis]}"] = [*start.steps]
         evidence = {words: steps for words, steps in evidence.items() if words not in reasons}
         result.reasons, result.evidence = list(reasons), list(evidence)
         result.paths = [*reasons.values(), *evidence.values()]
@@ -67,14 +69,14 @@ class Reasons:
         query = self._query
         if part >= len(query.liked.columns):
             return Path(f"{self._speaker} named “{self._keyword(part)}” as an interest", [])
-        item, action = query.liked.columns[part], query.data.feedback.actions[query.histories.actions[part]]
+        item, action = query.liked.columns.item(part), query.data.feedback.actions[query.histories.actions.item(part)]
         deed = DEEDS.get(action) or f"chose to {action}"
         step = Step(self._id, action, self._catalogue.items[item])
         return Path(f"{self._speaker} {deed} “{self._catalogue.title(item)}”", [step])
 
     def _path(self, paths: Paths, part: int) -> Path | None:
         if part < len(self._query.liked.columns):
-            return paths.from_item(self._query.liked.columns[part])
+            return paths.from_item(self._query.liked.columns.item(part))
         terms, entities = keyword_vectors(self._query.data, [self._keyword(part)])
         return paths.from_entities(entities.row(0)) or paths.from_terms(terms.row(0), "it uses")
 

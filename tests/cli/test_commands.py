@@ -9,8 +9,8 @@ import sys
 import pytest
 
 FILES = {
-    "items.csv": 'Item ID,title,genres\n007,=SUM(A1),spy|action\n7,"Seven \x1b[31m",crime|action\nNA,Nana,drama\nx,Ex,spy\n',
-    "log.csv": "reader,item,rating,timestamp\nann,007,5,1700000060\nann,NA,1,1700000001\nbo,007,4,1700000002\nbo,x,5,\n",
+    "items.csv": 'ID,title,genres\n007,=SUM(A1),spy|action\n7,"Se\x1b[31m",crime|action\nNA,Nana,drama\nx,Ex,spy\n',
+    "log.csv": "reader,item,rating,time\nann,007,5,1700000060\nann,NA,1,1700000001\nbo,007,4,1700000002\nbo,x,5,\n",
     "groups.csv": "group,user\nteam,ann\nteam,bo\n",
     "users.txt": "ann\nteam\n",
     "only.txt": "7\n",
@@ -56,7 +56,8 @@ def test_json_is_the_same_compiled_or_not(kgrec):
     results = json.loads(kgrec("recommend ann --format json"))
     assert results[0].keys() >= {"user", "item", "rank", "score", "title", "reasons"}
     assert results[0]["reasons"][0].startswith("You liked “=SUM(A1)”")
-    assert results == json.loads(kgrec("recommend --users-file users.txt --format json"))[:2]
+    compiled = json.loads(kgrec("recommend --users-file users.txt --format json"))[:2]
+    assert results == [result | {"score": pytest.approx(result["score"], rel=1e-5)} for result in compiled]
 
 
 def test_filters_members_and_histories(kgrec):

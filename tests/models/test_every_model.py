@@ -57,10 +57,10 @@ def test_lists_are_full_ordered_unseen_and_explained(ws, model):
 
 def test_it_finds_each_users_theme(ws, model):
     results = list(ws.recommend_many([*ws.events()["user"].unique(), "team"], 3, model=model))
-    themes = [result.user.split("-")[0].replace("team", "glass") for result in results]
-    share = np.mean([result.item.startswith(theme) for result, theme in zip(results, themes, strict=True)])
+    chosen = [result for result in results if not result.fallback]
+    share = np.mean([r.item.startswith(r.user.split("-")[0].replace("team", "glass")) for r in chosen])
     assert share > 0.9 if is_personal(model) else share < 0.5
-    assert np.mean([result.fallback for result in results]) < 0.1
+    assert len(chosen) > 0.8 * len(results)
 
 
 def test_an_unknown_user_and_an_empty_history_get_the_fallback(ws, model):

@@ -46,7 +46,7 @@ def planted(lists):
     hidden = np.abs(scores[1] - scores[2]).reshape(lists, 20).argmin(axis=1)
     cells = Rows.of([20] * lists, np.tile(np.arange(20), lists), np.ones(lists * 20), 20)
     return Lessons.of(
-        Evidence.of(cells, scores, np.empty((lists * 20, 0))), Rows.one_each(hidden, 20), np.arange(lists)
+        Evidence.of(cells, scores, np.empty((lists * 20, 0))), Rows.one_each(hidden, 20), np.arange(lists), rng
     )
 
 

@@ -99,9 +99,8 @@ class GroupRanker:
     def causes(self, group: Groups, consensus: Callable[[int], Rows], items: ndarray) -> list[Cause | None]:
         """None where it is the members' consensus that counted most."""
         evidence = self._evidence(group, consensus, len(items))
-        evidence = evidence.where(np.isin(evidence.cells.columns, items))
-        strongest = dict(zip(evidence.cells.columns, self.ranker.effects(evidence).argmax(axis=1), strict=True))
-        bases = [list(SIGNALS.values())[self.signals[strongest.get(item, 0)]][0] for item in items]
+        strongest = self.ranker.effects(evidence, evidence.places(items)).argmax(axis=1)
+        bases = [list(SIGNALS.values())[signal][0] for signal in self.signals[strongest]]
         traced = self.sources.together.causes(group.own, self.sources.together.score(group.own), 0, items)
         return [
             None if basis is Basis.MEMBERS else own[0] if basis is Basis.USAGE else Cause(basis)

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from kgrec.arrays.rows import Rows
+from kgrec.arrays.rows import Rows, blocks
 from kgrec.data.metrics import hits, ndcg
 from kgrec.models.fused.network import LISTS_A_STEP, Examples, Network
 from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
 
 MIN_LISTS = 150  # with fewer, validation cannot tell one ranker from another
+RIVALS = 110  # about as many other candidates are kept in a list, which bounds time and memory
 EPOCHS = 7
 MAX_STEPS = 2500
+SIGNAL_JITTER = 0.05
+TRAIT_JITTER = 0.45  # without it, the network learns to know single items by their traits
 JUDGED_LISTS = 1200
-PRICE = 8e-6  # the share of the loss that a microsecond a query has to save
+PRICE = 1.2e-5  # the share of the loss that a microsecond a query has to save
 DOUBT = 1.0  # standard errors by which a simpler ranker has to beat the network
 
 
@@ -27,9 +30,10 @@ class Lessons:
     askers: ndarray
 
     @classmethod
-    def of(cls, evidence: Evidence, targets: Rows, askers: ndarray) -> "Lessons":
-        evidence.cells = evidence.cells.with_values(targets.at(evidence.cells) > 0)
-        return cls(evidence, targets.lengths, askers).answerable()
+    def of(cls, evidence: Evidence, targets: Rows, askers: ndarray, rng: np.random.Generator) -> "Lessons":
+        cells = evidence.cells = evidence.cells.with_values(targets.at(evidence.cells) > 0)
+        kept = (cells.values > 0) | (rng.random(len(cells.values)) * cells.spread(cells.lengths) < RIVALS)
+        return cls(evidence.where(kept), targets.lengths, askers).take(np.flatnonzero(cells.reduce(np.add)))
 
     @classmethod
     def stacked(cls, parts: list["Lessons"]) -> "Lessons":
@@ -38,9 +42,6 @@ class Lessons:
 
     def take(self, lists: ndarray) -> "Lessons":
         return Lessons(self.evidence.take(lists), self.sought[lists], self.askers[lists])
-
-    def answerable(self) -> "Lessons":
-        return self.take(np.flatnonzero(self.evidence.cells.reduce(np.add)))
 
     def quality(self, ranker: Ranker) -> ndarray:
         cells = self.evidence.cells
@@ -55,20 +56,22 @@ def learn(lessons: Lessons, blend: ndarray, costs: ndarray, rng: np.random.Gener
         return Ranker.blend(blend[blended], traits), blended, "blend"
 
     sizes = np.array([np.median(s[s > 0]) / 2 if (s > 0).any() else 1 for s in evidence.scores[::5].T], np.float32)
-    features = Ranker(sizes, Network.linear(blend)).features(evidence)
-    centre, spread = features[::5].mean(axis=0), features[::5].std(axis=0) + 1e-3
+    describe, cells = Ranker(sizes, Network.linear(blend)).features, evidence.cells
+    sample = describe(evidence.take(np.arange(0, len(cells), 1 + len(cells) // 1000)))
+    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 0.01
     centre[-1], spread[-1] = 0, 1
-    features -= centre
-    features /= spread
-    cells = evidence.cells
+    features = np.empty((len(cells.columns), len(centre)), np.float32)
+    for lists in blocks(len(cells), 500):
+        features[cells.cells_of(lists)[1]] = (describe(evidence.take(lists)) - centre) / spread
     examples = Examples(cells.with_values(cells.values * cells.spread(lessons.sought**-0.5)), features)
 
     # Split by asker, since one asker's lists are much alike.
     lots = rng.random(lessons.askers.max() + 1)[lessons.askers]
     is_judged = lots <= np.quantile(lots, min(0.25, JUDGED_LISTS / len(lots)))
     judged, taught = np.flatnonzero(is_judged), np.flatnonzero(~is_judged)
+    jitter = np.repeat(np.float32([SIGNAL_JITTER, TRAIT_JITTER, 0]), [2 * len(blend), traits, 1])
     steps = int(np.clip(EPOCHS * len(lots) / LISTS_A_STEP, 100, MAX_STEPS))
-    network = Network.initial(features.shape[1], rng).trained(examples, taught, steps * 2 // 3, rng)
+    network = Network.initial(features.shape[1], rng).trained(examples, taught, steps * 2 // 3, jitter, rng)
     network, signals, columns = _pruned(network, examples.take(judged), costs)
 
     def ranker(network: Network) -> Ranker:
@@ -83,8 +86,12 @@ def learn(lessons: Lessons, blend: ndarray, costs: ndarray, rng: np.random.Gener
         weights = rivals[best] + 0.02 * blend  # the others order what the best source knows nothing of
         used = np.flatnonzero(weights)
         return Ranker.blend(weights[used], traits), used, "best source" if best else "blend"
-    examples.features = features[:, columns]
-    return ranker(network.trained(examples, np.arange(len(lots)), steps * 2 // 3, rng)), signals, "network"
+    examples.features = features.take(columns, axis=1)
+    return (
+        ranker(network.trained(examples, np.arange(len(lots)), steps * 2 // 3, jitter[columns], rng)),
+        signals,
+        "network",
+    )
 
 
 def _pruned(network: Network, examples: Examples, costs: ndarray) -> tuple[Network, ndarray, ndarray]:

@@ -22,7 +22,7 @@ from kgrec.models.scores import Scores
 
 STATED_WEIGHT = 1.5  # of stated interests, beside a history. Validation cannot learn it: few users state any.
 STATED_ALONE = 8.0
-SECOND_CAUSE = 0.5  # the least effect, as a share of the main cause's, that is also given as a reason
+SECOND_CAUSE = 0.7  # the least effect, as a share of the main cause's, that is also given as a reason
 
 
 @dataclass
@@ -48,8 +48,7 @@ class Fused(Model):
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         assert isinstance(scores, FusedScores)
-        evidence, stated = scores.evidence_for(row, items)
-        effects = np.column_stack([self.ranker.effects(evidence), stated])
+        effects = scores.effects(row, items)
         signals, sources = self.panel.signals, self.panel.sources
         bases = [sources[signal.source].basis for signal in signals] + [Basis.GRAPH]
         brought: dict[str, ndarray] = {}
@@ -108,14 +107,14 @@ class FusedScores(Scores):
         ahead = logits - cells.spread(self._scores.reduce(np.maximum, self._own_logits))
         return cells.spread(self._scores.reduce(np.maximum)) * np.exp(np.minimum(ahead, 10) / 2)
 
-    def evidence_for(self, row: int, items: ndarray) -> tuple[Evidence, ndarray]:
-        """For some of one query's candidates: the signals, and what its stated interests added."""
+    def effects(self, row: int, items: ndarray) -> ndarray:
+        """For some of one query's candidates, what each signal added; and last, what its stated interests did."""
         self._rank(1)
-        evidence, span = self._evidence, self._evidence.cells.span(row)
-        cells = span.start + (evidence.cells.columns[span] == items[:, None]).argmax(axis=1)
-        lists = Rows.of([len(items)], items, np.ones(len(items)), evidence.cells.width)
-        stated = np.zeros(len(items)) if self._stated is None else self._stated_logits(evidence.cells)[cells]
-        return Evidence(lists, evidence.scores[cells], evidence.traits[cells], evidence.best[row : row + 1]), stated
+        evidence = self._evidence if len(self.queries) == 1 else self._evidence.take(np.array([row]))
+        places, stated = evidence.places(items), np.zeros(len(items))
+        if self._stated is not None:
+            stated = self._stated_logits(self._evidence.cells)[self._evidence.cells.span(row)][places]
+        return np.column_stack([self.ranker.effects(evidence, places), stated])
 
     def _rank(self, n: int) -> None:
         if n <= self.depth:

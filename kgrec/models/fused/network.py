@@ -11,13 +11,14 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.parallel import in_small_blocks
 from kgrec.arrays.rows import Rows
 from kgrec.errors import WorkspaceError
 
 HIDDEN = (48, 24)
 LISTS_A_STEP = 32
-RATE = 0.004
-DECAY = 0.05
+RATE = 0.0035
+DECAY = 0.15
 
 
 @dataclass
@@ -28,7 +29,8 @@ class Examples:
     features: ndarray  # cells x features
 
     def take(self, lists: ndarray) -> Examples:
-        return Examples(self.targets.take(lists), self.features[self.targets.cells_of(lists)[1]])
+        starts, cells = self.targets.cells_of(lists)
+        return Examples(self.targets.of_cells(starts, cells), self.features.take(cells, axis=0))
 
 
 @dataclass
@@ -59,7 +61,8 @@ class Network:
         return self.after(mapping)
 
     def scores(self, features: ndarray) -> ndarray:
-        return self._activations(features)[-1] @ self.layers[-1] + features @ self.direct
+        blocks = in_small_blocks(features, self.layers[0].size)
+        return (self._activations(blocks)[-1] @ self.layers[-1] + blocks @ self.direct).ravel()[: len(features)]
 
     def loss(self, examples: Examples) -> ndarray:
         """Each list's cross-entropy."""
@@ -79,13 +82,17 @@ class Network:
                 back = back @ self.layers[layer].T
         return gradients
 
-    def trained(self, examples: Examples, lists: ndarray, steps: int, rng: np.random.Generator) -> Network:
-        """AdamW on these lists, at a rate that falls to nothing."""
+    def trained(
+        self, examples: Examples, lists: ndarray, steps: int, jitter: ndarray, rng: np.random.Generator
+    ) -> Network:
+        """AdamW on these lists, at a rate that falls to nothing, with noise of the size `jitter` on each feature."""
         weights = [array.copy() for array in (*self.layers, self.direct)]
         network = Network(weights[:-1], weights[-1])
         means, squares = ([np.zeros_like(array) for array in weights] for _ in range(2))
+        noise = rng.standard_normal((4096, len(self.direct)), np.float32) * jitter
         for step in range(1, steps + 1):
             batch = examples.take(rng.choice(lists, LISTS_A_STEP))
+            batch.features += noise.take(rng.integers(len(noise), size=len(batch.features)), axis=0)
             rate = RATE * min(step / 20, 1) * (1 - step / steps)
             for array, gradient, mean, square in zip(weights, network.gradients(batch), means, squares, strict=True):
                 mean += 0.1 * (gradient - mean)

@@ -27,7 +27,6 @@ class Panel:
     signals: list[Signal]
     sources: dict[str, Model]
     item_traits: ndarray
-    timed: bool
 
 
 @dataclass
@@ -44,7 +43,7 @@ class Hearing:
 
     @lazy
     def _asker_traits(self) -> ndarray:
-        return traits.asker_traits(self.queries, self.panel.item_traits, self.panel.timed)
+        return traits.asker_traits(self.queries, self.panel.item_traits)
 
     def proposals(self, n: int) -> dict[int, Rows]:
         """By the number of the signal that made them."""
@@ -60,5 +59,5 @@ class Hearing:
         return {at: self.scores[at].top(int(depth * max(1, n / USUAL_DEPTH))) for at, depth in depths.items()}
 
     def evidence(self, cells: Rows, best: ndarray | None = None) -> Evidence:
-        facts = traits.traits_at(cells, self.panel.item_traits, self._asker_traits)
+        facts = traits.traits_at(cells, self.queries.data, self.panel.item_traits, self._asker_traits)
         return Evidence.of(cells, [scores.at(cells) for scores in self.scores], facts, best)

@@ -11,6 +11,8 @@ from numpy import ndarray
 from kgrec.arrays.rows import Rows
 from kgrec.models.fused.network import Network, softmax
 
+USUAL_SHARE = 0.8  # under 1, so that candidates that are all alike still have a cause
+
 
 @dataclass
 class Evidence:
@@ -34,6 +36,10 @@ class Evidence:
     def take(self, queries: ndarray) -> Evidence:
         _, cells = self.cells.cells_of(queries)
         return Evidence(self.cells.take(queries), self.scores[cells], self.traits[cells], self.best[queries])
+
+    def places(self, items: ndarray) -> ndarray:
+        """Where these items stand among the candidates of the only query, which are in the order of their numbers."""
+        return self.cells.columns.searchsorted(items).clip(max=len(self.scores) - 1)
 
     def where(self, keep: ndarray) -> Evidence:
         return Evidence(self.cells.where(keep), self.scores[keep], self.traits[keep], self.best)
@@ -69,14 +75,17 @@ class Ranker:
     def logits(self, evidence: Evidence) -> ndarray:
         return self.network.scores(self.features(evidence))
 
-    def effects(self, evidence: Evidence) -> ndarray:
-        """Cells x signals: how much lower the logit would be if that signal had nothing to say for the item."""
+    def effects(self, evidence: Evidence, cells: ndarray) -> ndarray:
+        """For some of one query's candidates, by signal: how much lower the logit would be if that signal said less
+        for the item than it does for the usual candidate. What all the candidates share is no reason for one."""
         features, count = self.features(evidence), len(self.sizes)
-        silenced = np.repeat(features[:, None], count + 1, axis=1)
-        signals = np.arange(count)
-        silenced[:, signals, signals] = silenced[:, signals, count + signals] = 0
-        logits = self.network.scores(silenced.reshape(-1, features.shape[1])).reshape(len(features), count + 1)
-        return (logits[:, -1:] - logits[:, :-1]) * (evidence.scores > 0)
+        usual = USUAL_SHARE * features[:, : 2 * count].mean(axis=0)
+        features = features[cells]
+        lowered = np.minimum(features[:, : 2 * count], usual)
+        varied, signals = np.repeat(features[:, None], count + 1, axis=1), np.arange(2 * count)
+        varied[:, signals % count, signals] = lowered
+        logits = self.network.scores(varied.reshape(-1, features.shape[1])).reshape(len(cells), count + 1)
+        return (logits[:, -1:] - logits[:, :-1]) * (evidence.scores[cells] > 0)
 
 
 def as_scores(cells: Rows, logits: ndarray) -> Rows:

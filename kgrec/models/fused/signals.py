@@ -63,9 +63,11 @@ TIMED = [
     Signal("graph-walk", RECENT),
     Signal("bert", RECENT, 0, 0.5),
     Signal("bert", LAST),
+    Signal("bert-lately", RECENT, 25),
     Signal("usage-bert", RECENT),
 ]
-ESSENTIAL = ("text-neighbours", "graph-walk")  # cheap, and what finds an item that arrives after training
+# These are cheap and always stay. The first two are what finds an item that arrives after training.
+ESSENTIAL = {("text-neighbours", WHOLE), ("graph-walk", WHOLE), ("item-graph", WHOLE), ("next-item", RECENT)}
 
 
 def possible_signals(data: Dataset, extra_sources: list[str]) -> list[Signal]:

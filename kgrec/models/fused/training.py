@@ -1,7 +1,7 @@
 """Training `fused`: fit the sources without some likings, learn to find those, and fit the sources again."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy import ndarray
@@ -16,15 +16,17 @@ from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import Model, Training
 from kgrec.models.fused import groups
 from kgrec.models.fused.learning import Lessons, learn
-from kgrec.models.fused.panel import USUAL_DEPTH, Hearing, Panel
+from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, USUAL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Ranker
-from kgrec.models.fused.signals import ESSENTIAL, WHOLE, Signal, possible_signals
+from kgrec.models.fused.signals import ESSENTIAL, Signal, possible_signals
 from kgrec.models.fused.traits import item_traits
 
-FOLD_BUDGET = 400_000  # likings, over all folds: a small log is split several times
+FOLD_BUDGET = 400_000  # likings, over all folds: a small log is split several times; twice that with times
 MAX_FOLDS = 4
 MAX_CASES = 25_000  # in a fold
-MAX_LISTS = 7000  # kept from a fold, which bounds the memory
+MAX_LISTS = 16_000  # over all folds, which bounds the memory
+SAMPLE = 5000  # cases on which settings and proposers are chosen
+MIN_CASES = 300
 SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
 GROUP_FOLDS = 25
 
@@ -32,31 +34,21 @@ GROUP_FOLDS = 25
 def fit_panel(training: Training) -> tuple[Panel, Ranker, str]:
     data, rng = training.data, np.random.default_rng(training.settings.seed)
     signals = possible_signals(data, [name for name in training.requested if name not in NOT_SOURCES])
-    count = int(np.clip(FOLD_BUDGET // max(len(data.histories.times), 1), 1, MAX_FOLDS))
-    parts, proposers = [], []
+    count = int(np.clip(FOLD_BUDGET * (1 + data.has_times) // max(len(data.histories.times), 1), 1, MAX_FOLDS))
+    parts = []
     for number, fold in enumerate(splits.folds(data, count, MAX_CASES, rng)):
         trial = replace(training, data=fold.data, fitted={})
         if not number:
-            _choose_settings(trial, signals, fold.usual)
+            sample = fold.usual.take(np.sort(rng.permutation(len(fold.usual))[:SAMPLE]))
+            _choose_settings(trial, signals, sample)
+            signals = _choose_proposers(_panel(trial, signals), sample)
         panel = _panel(trial, signals)
-        for cases in (fold.new_items, fold.usual):
-            found = 0
-            order = rng.permutation(len(cases))
-            batches = [cases.take(np.sort(order[rows])) for rows in blocks(len(cases), 250)]
-            for lessons, proposed_by in in_parallel(partial(_lessons, panel), batches):
-                parts.append(lessons)
-                proposers.append(proposed_by)
-                if (found := found + len(lessons.askers)) >= MAX_LISTS:
-                    break
-    lessons, proposed_by = Lessons.stacked(parts), np.concatenate(proposers)
+        parts += [lessons for cases in (fold.new_items, fold.usual) for lessons in _lessons(panel, cases, count, rng)]
+    lessons = Lessons.stacked(parts)
     del parts, panel, trial
 
-    costs = np.array([model_class(signal.source).cost for signal in signals], float)
-    proposing = _worth_proposing(signals, costs, proposed_by[lessons.evidence.cells.values > 0])
-    lessons.evidence = lessons.evidence.where(proposed_by & proposing != 0)
-    signals = [replace(s, proposals=s.proposals * (proposing >> at & 1)) for at, s in enumerate(signals)]
-    costs[[bool(signal.proposals) for signal in signals]] = 0
-    ranker, used, kind = learn(lessons.answerable(), np.array([signal.blend for signal in signals]), costs, rng)
+    costs = np.array([0 if signal.proposals else model_class(signal.source).cost for signal in signals])
+    ranker, used, kind = learn(lessons, np.array([signal.blend for signal in signals]), costs, rng)
     return _panel(training, [signals[at] for at in used]), ranker, kind
 
 
@@ -80,7 +72,7 @@ def fit_groups(training: Training, model: Model) -> groups.GroupRanker | None:
         batch, targets = fold
         theirs = consensus.take(numbers.searchsorted(batch.own.users))
         evidence = groups.GroupSources.fit(batch.own.data).evidence(batch, theirs, groups.PROPOSALS)
-        return Lessons.of(evidence, targets, batch.own.users)
+        return Lessons.of(evidence, targets, batch.own.users, np.random.default_rng(batch.own.users))
 
     blend = np.array([weight for _, weight in groups.SIGNALS.values()])
     ranker, used, _ = learn(Lessons.stacked(list(in_parallel(lessons, folds))), blend, np.zeros(len(blend)), rng)
@@ -90,43 +82,59 @@ def fit_groups(training: Training, model: Model) -> groups.GroupRanker | None:
 def _panel(training: Training, signals: list[Signal]) -> Panel:
     names = list(dict.fromkeys(signal.source for signal in signals))
     sources = dict(zip(names, in_parallel(training.model, names, lookahead=len(names)), strict=True))
-    return Panel(signals, sources, item_traits(training.data), training.data.has_times)
+    return Panel(signals, sources, item_traits(training.data))
 
 
 def _choose_settings(trial: Training, signals: list[Signal], cases: splits.Cases) -> None:
     """Give each source the best of its few settings, unless there are too few cases to tell."""
-    cases = cases.take(np.arange(0, len(cases), 1 + len(cases) // 5000))
     for name in dict.fromkeys(signal.source for signal in signals):
         kind = model_class(name)
-        if kind.choices and len(cases) >= 300:
+        if kind.choices and len(cases) >= MIN_CASES:
             models = [kind.fit(trial, **choice) for choice in kind.choices]
             found = [hits(model.score(cases.queries).top(20), cases.targets, 20) for model in models]
             best = int(np.argmax([ndcg(each, cases.targets.lengths).mean() for each in found]))
             trial.chosen[name], trial.fitted[name] = kind.choices[best], models[best]
 
 
-def _lessons(panel: Panel, cases: splits.Cases) -> tuple[Lessons, ndarray]:
-    """The lists that hold a hidden liking, and for each candidate the signals that proposed it, as bits."""
-    proposals = Hearing(panel, cases.queries).proposals(USUAL_DEPTH)
-    cells = Rows.union(list(proposals.values()))
-    useful = np.flatnonzero(cells.reduce(np.add, cases.targets.at(cells)))
-    cases, cells = cases.take(useful), cells.take(useful)
-    proposed_by = np.zeros(len(cells.columns), np.int64)
-    for signal, proposed in proposals.items():
-        always = signal < 0 or not panel.signals[signal].proposals
-        proposed_by |= (proposed.take(useful).at(cells) > 0) * (-1 if always else 1 << signal)
-    return Lessons.of(Hearing(panel, cases.queries).evidence(cells), cases.targets, cases.queries.users), proposed_by
+def _choose_proposers(panel: Panel, cases: splits.Cases) -> list[Signal]:
+    """A signal goes on proposing only if it finds enough likings that no other does."""
 
+    def finds(rows: ndarray) -> ndarray:
+        batch, found = cases.take(rows), np.zeros((cases.targets.lengths[rows].sum(), len(signals)), bool)
+        for signal, proposed in Hearing(panel, batch.queries).proposals(USUAL_DEPTH).items():
+            found[:, signal] = proposed.at(batch.targets) > 0
+        return found
 
-def _worth_proposing(signals: list[Signal], costs: ndarray, finds: ndarray) -> int:
-    """As bits, the signals that go on proposing: each finds enough likings that no other does."""
-    proposing = sum(1 << at for at, signal in enumerate(signals) if signal.proposals)
-    optional = [at for at, s in enumerate(signals) if s.proposals and not (s.source in ESSENTIAL and s.view == WHOLE)]
-
-    def worth(at: int) -> float:
-        return np.count_nonzero((finds & proposing) == 1 << at) / len(finds) / (costs[at] + signals[at].proposals * 2)
-
-    while len(finds) >= 500 and optional and worth(weakest := min(optional, key=worth)) < SOLE_FINDS:
+    signals = list(panel.signals)
+    if len(cases.queries.data.catalogue) <= 2 * ALL_ARE_CANDIDATES:
+        return signals
+    found = np.concatenate(list(in_parallel(finds, blocks(len(cases), 250))))
+    found = found[found.any(axis=1)]
+    optional = [at for at, s in enumerate(signals) if s.proposals and (s.source, s.view) not in ESSENTIAL]
+    while len(found) >= MIN_CASES and optional:
+        alone = found[found.sum(axis=1) == 1].sum(axis=0) / len(found)
+        worth = {at: alone[at] / (model_class(signals[at].source).cost + 2 * signals[at].proposals) for at in optional}
+        if worth[weakest := min(optional, key=worth.__getitem__)] >= SOLE_FINDS:
+            break
         optional.remove(weakest)
-        proposing &= ~(1 << weakest)
-    return proposing
+        found[:, weakest], signals[weakest] = False, replace(signals[weakest], proposals=0)
+    return signals
+
+
+def _lessons(panel: Panel, cases: splits.Cases, folds: int, rng: np.random.Generator) -> Iterator[Lessons]:
+    """Lists of candidates that hold a hidden liking, until there are enough."""
+
+    def gather(task: tuple[ndarray, np.random.Generator]) -> Lessons:
+        batch = cases.take(task[0])
+        cells = Rows.union(list(Hearing(panel, batch.queries).proposals(USUAL_DEPTH).values()))
+        useful = np.flatnonzero(cells.reduce(np.add, batch.targets.at(cells)))
+        batch = batch.take(useful)
+        evidence = Hearing(panel, batch.queries).evidence(cells.take(useful))
+        return Lessons.of(evidence, batch.targets, batch.queries.users, task[1])
+
+    order, count = rng.permutation(len(cases)), 0
+    batches = [order[rows] for rows in blocks(len(cases), 250)]
+    for lessons in in_parallel(gather, zip(batches, rng.spawn(len(batches)), strict=True)):
+        yield lessons
+        if (count := count + len(lessons.askers)) >= MAX_LISTS / folds:
+            return
