@@ -98,7 +98,7 @@ class Rows:
         if height > 1:
             keys += np.concatenate([part.rows for part in parts]) * width
         keys.sort()
-        keys = keys[np.diff(keys, prepend=-1) > 0]
+        keys = np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]])
         starts = keys.searchsorted(np.arange(height + 1) * width)
         return cls(starts, (keys % width).astype(np.int32), np.ones(len(keys), np.float32), width)
 
@@ -198,7 +198,7 @@ class Rows:
             room = min(int(other.lengths[self.columns[self.columns < len(other)]].sum()), len(self) * n)
         else:
             n = min(n, other.width)
-            room = len(self) * n
+            room = (len(self.starts) - 1) * n
         starts = np.zeros(len(self.starts), np.int64)
         columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
         bars = (_NO_STARTS, _NO_COLUMNS) if barred is None else (barred.starts, barred.columns)

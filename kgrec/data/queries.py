@@ -58,10 +58,6 @@ class Queries:
             self.allowed,
         )
 
-    def weighted(self, weights: ndarray) -> Queries:
-        """With each liking's strength multiplied; a weight of 0 drops it."""
-        return self.liking(self.liked.with_values(self.liked.values * weights).where(weights > 0))
-
     def liking(self, liked: Rows) -> Queries:
         """With other likings, whose times and actions are not known."""
         histories = Histories(liked, _UNKNOWN, _UNKNOWN, self.histories.seen)

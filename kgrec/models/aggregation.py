@@ -13,6 +13,7 @@ from kgrec.models.scores import Scores
 
 Strategy = Literal["consensus", "average", "least-misery"]
 
+STRATEGIES = get_args(Strategy)
 PROPOSALS = 50  # the least that each member puts forward
 
 
@@ -22,8 +23,8 @@ class Aggregation:
     weight: float  # w1 of the consensus function; w2 is 1 - w1
 
     def __post_init__(self) -> None:
-        if self.strategy not in get_args(Strategy):
-            raise InputError(f"there is no strategy '{self.strategy}'; use: {', '.join(get_args(Strategy))}")
+        if self.strategy not in STRATEGIES:
+            raise InputError(f"there is no strategy '{self.strategy}'; use: {', '.join(STRATEGIES)}")
 
     def combine(self, scores: ndarray) -> ndarray:
         """Members x items, in [0, 1], to items. An item with no evidence gets 0: it must not win on agreement."""

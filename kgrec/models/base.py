@@ -97,12 +97,12 @@ class Model(ABC):
         """Why each item scored as it did, the main cause first, for the one `query` in that `row` of `scores`."""
         if self.basis not in TRACEABLE or not len(query.parts):
             return [[Cause(self.basis if self.basis not in TRACEABLE else Basis.PATTERN)] for _ in items]
-        return [[Cause(self.basis, part)] for part in self.brought(query, items).argmax(axis=0).tolist()]
+        brought = self.brought(query, for_each(len(query.parts), items, 0))
+        return [[Cause(self.basis, part)] for part in brought.argmax(axis=0).tolist()]
 
-    def brought(self, query: Queries, items: ndarray) -> ndarray:
+    def brought(self, query: Queries, cells: Rows) -> ndarray:
         """Parts x items: the score that each liking and keyword of one query would give alone."""
-        cells = for_each(len(query.parts), items, len(query.data.catalogue))
-        return self.score(query.parts).at(cells).reshape(len(cells), len(items))
+        return self.score(query.parts).at(cells).reshape(len(cells), -1)
 
     def group_causes(self, group: Groups, aggregation: Aggregation, items: ndarray) -> list[list[Cause]]:
         """The same for one group. Only its own history is traced: its members' would expose them."""

@@ -16,7 +16,7 @@ from kgrec.models.popular import Popular
 from kgrec.models.scores import Factors, Scores, for_each
 
 NEAREST_OF = 60  # the latest likings that `bert-nearest` compares with
-LATELY = 600  # the items that `bert-lately` chooses from
+LATELY = 400  # the items that `bert-lately` chooses from
 SHARPNESS = 10  # a tenth more of cosine is worth e times the popularity
 
 
@@ -108,6 +108,6 @@ class BertLately(Model):
         return cls(np.sort(lately.order[:LATELY]), lately.shares + np.float32(0.01))
 
     def score(self, queries: Queries) -> Scores:
-        wanted = queries.meaning / (np.linalg.norm(queries.meaning, axis=1, keepdims=True) + 1e-9)
+        wanted = queries.meaning / np.sqrt(np.vecdot(queries.meaning, queries.meaning) + 1e-12)[:, None]
         likeness = Factors(queries, wanted, queries.data.catalogue.embeddings.vectors)
         return Boosted(queries, likeness, self.items, self.boosts)

@@ -26,7 +26,7 @@ class Scores(ABC):
         """The scores of the given items; 0 where the model has no evidence."""
 
     def _best_of(self, cells: Rows, n: int) -> Rows:
-        scored = cells.with_values(self.at(cells).clip(0))
+        scored = cells.with_values(np.maximum(self.at(cells), 0))
         return scored.top(n, self.queries.barred, self.queries.allowed)
 
     def _few_allowed(self) -> Rows | None:
@@ -104,7 +104,7 @@ class Shared(Scores):
         order, allowed = self.order, self.queries.allowed
         if allowed is not None:
             order = order[allowed[order]]
-        order = order[: n + self.queries.barred.lengths.max(initial=0)]
+        order = order[: n + max(self.queries.barred.lengths.tolist(), default=0)]
         best = Rows(np.array([0, len(order)]), order, self.values[order], len(self.values))
         everyone = Rows.one_each(np.zeros(len(self.queries)), 1)
         return everyone.times(best, n, self.queries.barred)
@@ -115,4 +115,5 @@ class Shared(Scores):
 
 def for_each(count: int, items: ndarray, width: int) -> Rows:
     """The same items in each of `count` rows."""
-    return Rows.of(np.full(count, len(items)), np.tile(items, count), np.ones(count * len(items)), width)
+    columns = items.astype(np.int32)[None].repeat(count, axis=0).ravel()
+    return Rows(np.arange(count + 1) * len(items), columns, np.ones(len(columns), np.float32), width)

@@ -179,9 +179,9 @@ class Recommender:
     def _filling(self, ranked: Rows, queries: Queries) -> Rows:
         """What brings each list up to k: popular items, and then any that are left."""
         k, size = self._request.k, len(queries.data.catalogue)
-        missing = min(k, size) - ranked.lengths
-        if not missing.any():
+        if len(ranked.columns) == k * len(ranked):
             return Rows.empty(0)
+        missing = min(k, size) - ranked.lengths
         queries = replace(queries, barred=Rows.summed([queries.barred, ranked]))
         filling = self._view.snapshot.models[FALLBACK].score(queries).top(k)
         if (filling.lengths < missing).any():

@@ -11,6 +11,7 @@ from kgrec.arrays.rows import Rows
 from kgrec.models.fused.learning import Lessons, learn
 from kgrec.models.fused.network import Examples, Network
 from kgrec.models.fused.ranker import Evidence
+from kgrec.models.fused.signals import TIMED, UNTIMED
 from kgrec.models.snapshot import Snapshot
 
 
@@ -52,14 +53,14 @@ def planted(lists):
 
 def test_the_ranker_learns_what_no_blend_can_and_drops_noise():
     lessons = planted(1200)
-    ranker, used, kind = learn(lessons, np.ones(3), np.full(3, 500), np.random.default_rng(0))
+    ranker, used, kind = learn([lessons], np.ones(3), np.full(3, 5000), np.random.default_rng(0))
     assert (kind, used.tolist()) == ("network", [1, 2])
     lessons.evidence = lessons.evidence.of_signals(used)
     assert lessons.quality(ranker).mean() > 0.7
 
 
 def test_thin_data_gets_the_blend():
-    _, used, kind = learn(planted(40), np.array([0, 1, 2.0]), np.ones(3), np.random.default_rng(0))
+    _, used, kind = learn([planted(40)], np.array([0, 1, 2.0]), np.ones(3), np.random.default_rng(0))
     assert (kind, used.tolist()) == ("blend", [1, 2])
 
 
@@ -69,9 +70,8 @@ def test_it_learns_that_users_go_on_in_order_and_says_so(learned):
         assert first.item == f"glass-{start + 4}"
         assert first.paths[0][0].target in {f"glass-{number}" for number in range(start, start + 4)}
         assert any("usage" in reason or "same time" in reason for reason in first.reasons)
-    assert "consensus" not in {
-        s.source for s in Snapshot.published(learned.stores.records).models["fused"].panel.signals
-    }
+    kept = Snapshot.published(learned.stores.records).models["fused"].panel.signals
+    assert len(kept) < len(UNTIMED + TIMED) / 2
 
 
 def test_it_ranks_new_items_and_serves_stated_interests(learned, tmp_path):

@@ -99,7 +99,8 @@ class GroupRanker:
     def causes(self, group: Groups, consensus: Callable[[int], Rows], items: ndarray) -> list[Cause | None]:
         """None where it is the members' consensus that counted most."""
         evidence = self._evidence(group, consensus, len(items))
-        strongest = self.ranker.effects(evidence, evidence.places(items)).argmax(axis=1)
+        places = evidence.cells.columns.searchsorted(items).clip(max=len(evidence.scores) - 1)
+        strongest = self.ranker.effects(self.ranker.features(evidence), places).argmax(axis=1)
         bases = [list(SIGNALS.values())[signal][0] for signal in self.signals[strongest]]
         traced = self.sources.together.causes(group.own, self.sources.together.score(group.own), 0, items)
         return [

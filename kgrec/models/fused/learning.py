@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from kgrec.arrays.rows import Rows, blocks
+from kgrec.arrays.rows import Rows
 from kgrec.data.metrics import hits, ndcg
 from kgrec.models.fused.network import LISTS_A_STEP, Examples, Network
 from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
 
 MIN_LISTS = 150  # with fewer, validation cannot tell one ranker from another
 RIVALS = 110  # about as many other candidates are kept in a list, which bounds time and memory
-EPOCHS = 7
-MAX_STEPS = 2500
+EPOCHS = 5  # before signals are dropped, and again after
+MAX_STEPS = 2000
 SIGNAL_JITTER = 0.05
 TRAIT_JITTER = 0.45  # without it, the network learns to know single items by their traits
 JUDGED_LISTS = 1200
@@ -48,36 +48,41 @@ class Lessons:
         return ndcg(hits(as_scores(cells, ranker.logits(self.evidence)).top(10), cells, 10), self.sought)
 
 
-def learn(lessons: Lessons, blend: ndarray, costs: ndarray, rng: np.random.Generator) -> tuple[Ranker, ndarray, str]:
-    """The ranker, the signals that it uses, and its kind. A signal whose cost is 0 is never dropped."""
-    evidence = lessons.evidence
-    traits, blended = evidence.traits.shape[1], np.flatnonzero(blend)
-    if len(lessons.askers) < MIN_LISTS or len(np.unique(lessons.askers)) < MIN_LISTS // 5:
-        return Ranker.blend(blend[blended], traits), blended, "blend"
+def learn(
+    parts: list[Lessons], blend: ndarray, costs: ndarray, rng: np.random.Generator
+) -> tuple[Ranker, ndarray, str]:
+    """The ranker, the signals that it uses, and its kind. A signal whose cost is 0 is never dropped.
 
-    sizes = np.array([np.median(s[s > 0]) / 2 if (s > 0).any() else 1 for s in evidence.scores[::5].T], np.float32)
-    describe, cells = Ranker(sizes, Network.linear(blend)).features, evidence.cells
-    sample = describe(evidence.take(np.arange(0, len(cells), 1 + len(cells) // 1000)))
-    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 0.01
-    centre[-1], spread[-1] = 0, 1
-    features = np.empty((len(cells.columns), len(centre)), np.float32)
-    for lists in blocks(len(cells), 500):
-        features[cells.cells_of(lists)[1]] = (describe(evidence.take(lists)) - centre) / spread
-    examples = Examples(cells.with_values(cells.values * cells.spread(lessons.sought**-0.5)), features)
+    `parts` is emptied on the way, to free its memory.
+    """
+    askers, traits = np.concatenate([part.askers for part in parts]), parts[0].evidence.traits.shape[1]
+    if len(askers) < MIN_LISTS or len(np.unique(askers)) < MIN_LISTS // 5:
+        return Ranker.blend(blend[blend > 0], traits), np.flatnonzero(blend), "blend"
 
     # Split by asker, since one asker's lists are much alike.
-    lots = rng.random(lessons.askers.max() + 1)[lessons.askers]
-    is_judged = lots <= np.quantile(lots, min(0.25, JUDGED_LISTS / len(lots)))
-    judged, taught = np.flatnonzero(is_judged), np.flatnonzero(~is_judged)
-    jitter = np.repeat(np.float32([SIGNAL_JITTER, TRAIT_JITTER, 0]), [2 * len(blend), traits, 1])
-    steps = int(np.clip(EPOCHS * len(lots) / LISTS_A_STEP, 100, MAX_STEPS))
-    network = Network.initial(features.shape[1], rng).trained(examples, taught, steps * 2 // 3, jitter, rng)
+    lots = rng.random(askers.max() + 1)
+    is_judged = lots <= np.quantile(lots[askers], min(0.25, JUDGED_LISTS / len(askers)))
+    judged, taught = np.flatnonzero(is_judged[askers]), np.flatnonzero(~is_judged[askers])
+    test = Lessons.stacked([part.take(np.flatnonzero(is_judged[part.askers])) for part in parts])
+
+    sizes = np.array([np.median(s[s > 0]) / 2 if (s > 0).any() else 1 for s in test.evidence.scores.T], np.float32)
+    describe = Ranker(sizes, Network.linear(blend)).features
+    sample = describe(test.evidence)
+    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 0.01
+    centre[-1], spread[-1] = 0, 1
+    cells = Rows.stacked([part.evidence.cells for part in parts])
+    shares = cells.values * cells.spread(np.concatenate([part.sought for part in parts]) ** -0.5)
+    features = ((describe(parts.pop(0).evidence) - centre) / spread for _ in range(len(parts)))
+    examples = Examples.packed(cells.with_values(shares), features, len(centre))
+
+    jitter = np.repeat(np.array([SIGNAL_JITTER, TRAIT_JITTER, 0], np.float32), [2 * len(blend), traits, 1])
+    steps = int(np.clip(EPOCHS * len(askers) / LISTS_A_STEP, 100, MAX_STEPS))
+    network = Network.initial(len(centre), rng).trained(examples, taught, steps, jitter, rng)
     network, signals, columns = _pruned(network, examples.take(judged), costs)
 
     def ranker(network: Network) -> Ranker:
         return Ranker(sizes[signals], network.for_unscaled(centre[columns], spread[columns]))
 
-    test = lessons.take(judged)
     learned = Lessons(test.evidence.of_signals(signals), test.sought, test.askers).quality(ranker(network))
     rivals = [blend, *np.eye(len(blend)) * blend.sum()]
     margins = [test.quality(Ranker.blend(weights, traits)) - learned for weights in rivals]
@@ -86,9 +91,9 @@ def learn(lessons: Lessons, blend: ndarray, costs: ndarray, rng: np.random.Gener
         weights = rivals[best] + 0.02 * blend  # the others order what the best source knows nothing of
         used = np.flatnonzero(weights)
         return Ranker.blend(weights[used], traits), used, "best source" if best else "blend"
-    examples.features = features.take(columns, axis=1)
+    examples.features = examples.features.take(columns, axis=1)
     return (
-        ranker(network.trained(examples, np.arange(len(lots)), steps * 2 // 3, jitter[columns], rng)),
+        ranker(network.trained(examples, np.arange(len(askers)), steps, jitter[columns], rng)),
         signals,
         "network",
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -14,9 +14,9 @@ from kgrec.data.queries import Groups, Queries
 from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import TRACEABLE, Basis, Cause, Model, Training
 from kgrec.models.fused.groups import GroupRanker
-from kgrec.models.fused.panel import USUAL_DEPTH, Hearing, Panel
+from kgrec.models.fused.panel import ALL, USUAL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
-from kgrec.models.fused.signals import view_weights
+from kgrec.models.fused.tracing import Tracer
 from kgrec.models.interest_graph import InterestGraph
 from kgrec.models.scores import Scores
 
@@ -48,34 +48,27 @@ class Fused(Model):
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         assert isinstance(scores, FusedScores)
-        effects = scores.effects(row, items)
-        signals, sources = self.panel.signals, self.panel.sources
-        bases = [sources[signal.source].basis for signal in signals] + [Basis.GRAPH]
-        brought: dict[str, ndarray] = {}
-        parts: dict[int, list[int]] = {}
-
-        def cause(signal: int, item: int) -> Cause:
-            if bases[signal] not in TRACEABLE:
-                return Cause(bases[signal])
-            if signal not in parts:
-                name, weights = "", np.zeros(len(query.parts))
-                if signal < len(signals):
-                    name, weights[:] = signals[signal].source, 1
-                    weights[: len(query.liked.columns)] = view_weights(query, signals[signal].view)
-                else:
-                    weights[len(query.liked.columns) :] = 1
-                if name not in brought:
-                    brought[name] = sources.get(name, InterestGraph()).brought(query, items)
-                weighted = brought[name] * weights[:, None]
-                parts[signal] = np.where(weights[:, None] > 0, weighted, -np.inf).argmax(axis=0).tolist()
-            return Cause(bases[signal], parts[signal][item])
-
-        causes = []
-        for item, (order, effect) in enumerate(zip(np.argsort(-effects).tolist(), effects.tolist(), strict=True)):
-            strong = [signal for signal in order if effect[signal] > max(SECOND_CAUSE * effect[order[0]], 0)]
-            other_kind = [signal for signal in strong if bases[signal] is not bases[strong[0]]]
-            causes.append([cause(signal, item) for signal in strong[:1] + other_kind[:1]] or [Cause(Basis.PATTERN)])
+        bases, members = self._kinds
+        by_kind = np.maximum(scores.effects(row, items), 0)[:, None, :] * members  # items x kinds x signals
+        totals, strongest = by_kind.sum(axis=2), by_kind.argmax(axis=2).tolist()
+        tracer, causes = Tracer(self.panel, query, items), []
+        for item, (total, order) in enumerate(zip(totals.tolist(), (-totals).argsort().tolist(), strict=True)):
+            kinds = [kind for kind in order[:2] if total[kind] > SECOND_CAUSE * total[order[0]]]
+            causes.append(
+                [
+                    Cause(bases[kind], tracer.part(strongest[item][kind], item) if bases[kind] in TRACEABLE else -1)
+                    for kind in kinds
+                ]
+                or [Cause(Basis.PATTERN)]
+            )
         return causes
+
+    @lazy
+    def _kinds(self) -> tuple[list[Basis], ndarray]:
+        """The bases that the signals have, and which signals have each. The last signal is the stated interests."""
+        of_signals = [self.panel.sources[signal.source].basis for signal in self.panel.signals] + [Basis.GRAPH]
+        bases = list(dict.fromkeys(of_signals))
+        return bases, np.array([[own is basis for own in of_signals] for basis in bases], np.float32)
 
     def rank_groups(self, groups: Groups, aggregation: Aggregation, n: int) -> Rows:
         if self.groups is None or aggregation.strategy != "consensus":
@@ -90,69 +83,71 @@ class Fused(Model):
         return [[cause] if cause else theirs for cause, theirs in zip(found, of_members, strict=True)]
 
 
+class Verdict(NamedTuple):
+    """The candidates of a batch, and what the ranker made of them."""
+
+    evidence: Evidence
+    features: ndarray
+    logits: ndarray
+    scores: Rows
+
+
 @dataclass
 class FusedScores(Scores):
     ranker: Ranker
     hearing: Hearing
-    depth: int = 0  # of the longest list asked for so far, whose candidates the next three fields describe
+    depth: int = 0  # of the longest list asked for so far, whose candidates are kept
 
     def top(self, n: int) -> Rows:
-        self._rank(n)
-        return self._scores.top(n)
+        return self._verdict(n).scores.top(n)
 
     def at(self, cells: Rows) -> ndarray:
-        self._rank(1)
-        logits = self._logits(self.hearing.evidence(cells, self._evidence.best))
+        own = self._verdict(1)
+        logits = self._logits(cells, self.ranker.features(self.hearing.evidence(cells, own.evidence.best)))
         # On the scale of the query's own candidates, whose best has the highest of both.
-        ahead = logits - cells.spread(self._scores.reduce(np.maximum, self._own_logits))
-        return cells.spread(self._scores.reduce(np.maximum)) * np.exp(np.minimum(ahead, 10) / 2)
+        ahead = logits - cells.spread(own.scores.reduce(np.maximum, own.logits))
+        return cells.spread(own.scores.reduce(np.maximum)) * np.exp(np.minimum(ahead, 10) / 2)
 
     def effects(self, row: int, items: ndarray) -> ndarray:
         """For some of one query's candidates, what each signal added; and last, what its stated interests did."""
-        self._rank(1)
-        evidence = self._evidence if len(self.queries) == 1 else self._evidence.take(np.array([row]))
-        places, stated = evidence.places(items), np.zeros(len(items))
+        own = self._verdict(1)
+        span = own.scores.span(row)
+        places = own.scores.columns[span].searchsorted(items)
+        effects = np.zeros((len(items), len(self.ranker.sizes) + 1), np.float32)
+        if self.queries.liked.lengths[row]:
+            effects[:, :-1] = self.ranker.effects(own.features[span], places)
         if self._stated is not None:
-            stated = self._stated_logits(self._evidence.cells)[self._evidence.cells.span(row)][places]
-        return np.column_stack([self.ranker.effects(evidence, places), stated])
+            effects[:, -1] = self._stated_logits(own.scores)[span][places]
+        return effects
 
-    def _rank(self, n: int) -> None:
-        if n <= self.depth:
-            return
-        self.depth = max(n, USUAL_DEPTH)
-        proposals = list(self.hearing.proposals(n).values())
-        if self._stated is not None:
-            proposals.append(self._stated.top(self.depth))
-        evidence = self.hearing.evidence(Rows.union(proposals))
-        # Where every item is a candidate, one that no source speaks for is left to the fallback.
-        backed = evidence.scores.max(axis=1, initial=0) > 0
-        if self._stated is not None:
-            backed |= self._stated.at(evidence.cells) > 0
-        self._evidence = evidence if backed.all() else evidence.where(backed)
-        self._own_logits = self._logits(self._evidence)
-        self._scores = as_scores(self._evidence.cells, self._own_logits)
+    def _verdict(self, n: int) -> Verdict:
+        if n > self.depth:
+            self.depth = max(n, USUAL_DEPTH)
+            proposals = self.hearing.proposals(n)
+            stated = [] if self._stated is None else [self._stated.top(self.depth)]
+            evidence = self.hearing.evidence(Rows.union([*proposals.values(), *stated]))
+            if ALL in proposals:  # an item that no source speaks for is left to the fallback
+                backed = evidence.scores.max(axis=1, initial=0) > 0
+                evidence = evidence.where(backed | (stated[0].at(evidence.cells) > 0) if stated else backed)
+            features = self.ranker.features(evidence)
+            logits = self._logits(evidence.cells, features)
+            self._kept = Verdict(evidence, features, logits, as_scores(evidence.cells, logits))
+        return self._kept
 
-    def _logits(self, evidence: Evidence) -> ndarray:
-        logits = self.ranker.logits(evidence)
+    def _logits(self, cells: Rows, features: ndarray) -> ndarray:
+        logits = self.ranker.network.scores(features)
         if self._stated is None:
             return logits
         # The ranker has never seen an empty history, so it only breaks ties there.
-        trust = np.where(self.queries.liked.lengths > 0, 1, 0.1)
-        return logits * evidence.cells.spread(trust) + self._stated_logits(evidence.cells)
+        return logits * cells.spread(np.where(self.queries.liked.lengths > 0, 1, 0.1)) + self._stated_logits(cells)
 
     @lazy
     def _stated(self) -> Scores | None:
         queries = self.queries
-        if not any(queries.keywords):
-            return None
-        return InterestGraph().score(queries.weighted(np.zeros(len(queries.liked.columns))))
-
-    @lazy
-    def _stated_weights(self) -> ndarray:
-        assert self._stated is not None
-        best = np.maximum(self._stated.top(1).reduce(np.maximum), 1e-9)
-        return np.where(self.queries.liked.lengths > 0, STATED_WEIGHT, STATED_ALONE) / best
+        return InterestGraph().score(queries.liking(Rows.empty(len(queries)))) if any(queries.keywords) else None
 
     def _stated_logits(self, cells: Rows) -> ndarray:
         assert self._stated is not None
-        return self._stated.at(cells) * cells.spread(self._stated_weights)
+        best = np.maximum(self._stated.top(1).reduce(np.maximum), 1e-9)
+        weights = np.where(self.queries.liked.lengths > 0, STATED_WEIGHT, STATED_ALONE) / best
+        return self._stated.at(cells) * cells.spread(weights)

@@ -5,6 +5,7 @@ It is plain NumPy because serving must start quickly, and scores a list in a ten
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,10 +28,20 @@ class Examples:
 
     targets: Rows
     features: ndarray  # cells x features
+    unit: float = 1.0  # what 1 stands for in `features`
+
+    @classmethod
+    def packed(cls, targets: Rows, blocks: Iterable[ndarray], width: int) -> Examples:
+        """Standardised features in 16 bits each, as they are most of what training holds in memory."""
+        features, start = np.empty((len(targets.columns), width), np.int16), 0
+        for block in blocks:
+            features[start : start + len(block)] = (block.clip(-31, 31) * 1024).round()
+            start += len(block)
+        return cls(targets, features, 1 / 1024)
 
     def take(self, lists: ndarray) -> Examples:
         starts, cells = self.targets.cells_of(lists)
-        return Examples(self.targets.of_cells(starts, cells), self.features.take(cells, axis=0))
+        return Examples(self.targets.of_cells(starts, cells), self.features.take(cells, axis=0) * np.float32(self.unit))
 
 
 @dataclass
@@ -63,6 +74,13 @@ class Network:
     def scores(self, features: ndarray) -> ndarray:
         blocks = in_small_blocks(features, self.layers[0].size)
         return (self._activations(blocks)[-1] @ self.layers[-1] + blocks @ self.direct).ravel()[: len(features)]
+
+    def slopes(self, features: ndarray) -> ndarray:
+        """Of the score, along each feature."""
+        activations, slopes = self._activations(features), self.layers[-1]
+        for layer in reversed(range(len(self.layers) - 1)):
+            slopes = (slopes * (activations[layer + 1] > 0)) @ self.layers[layer].T
+        return slopes + self.direct
 
     def loss(self, examples: Examples) -> ndarray:
         """Each list's cross-entropy."""

@@ -13,9 +13,10 @@ from kgrec.data.queries import Queries
 from kgrec.models.base import Model
 from kgrec.models.fused import traits
 from kgrec.models.fused.ranker import Evidence
-from kgrec.models.fused.signals import WHOLE, Signal, view_weights
+from kgrec.models.fused.signals import WHOLE, Signal, in_view
 from kgrec.models.scores import Scores, for_each
 
+ALL = -1  # in place of a signal, where every allowed item is a candidate
 USUAL_DEPTH = 50  # a longer list than this gets more candidates
 ALL_ARE_CANDIDATES = 200  # allowed items
 NARROW_FILTER = 0.5  # of the catalogue: under this the neighbour lists hold too few allowed items
@@ -38,7 +39,7 @@ class Hearing:
     def scores(self) -> list[Scores]:
         views = {WHOLE: self.queries}
         for view in {signal.view for signal in self.panel.signals} - {WHOLE}:
-            views[view] = self.queries.weighted(view_weights(self.queries, view))
+            views[view] = in_view(self.queries, view)
         return [self.panel.sources[signal.source].preferences(views[signal.view]) for signal in self.panel.signals]
 
     @lazy
@@ -52,7 +53,7 @@ class Hearing:
         if count <= ALL_ARE_CANDIDATES:
             width = len(self.queries.data.catalogue)
             items = np.arange(width) if allowed is None else np.flatnonzero(allowed)
-            return {-1: for_each(len(self.queries), items, width).top(count, self.queries.barred)}
+            return {ALL: for_each(len(self.queries), items, width).top(count, self.queries.barred)}
         depths = {at: signal.proposals for at, signal in enumerate(signals) if signal.proposals}
         if allowed is not None and count < NARROW_FILTER * len(allowed):
             depths |= {at: SEARCHERS[s.source] for at, s in enumerate(signals) if s.source in SEARCHERS}

@@ -37,10 +37,6 @@ class Evidence:
         _, cells = self.cells.cells_of(queries)
         return Evidence(self.cells.take(queries), self.scores[cells], self.traits[cells], self.best[queries])
 
-    def places(self, items: ndarray) -> ndarray:
-        """Where these items stand among the candidates of the only query, which are in the order of their numbers."""
-        return self.cells.columns.searchsorted(items).clip(max=len(self.scores) - 1)
-
     def where(self, keep: ndarray) -> Evidence:
         return Evidence(self.cells.where(keep), self.scores[keep], self.traits[keep], self.best)
 
@@ -75,17 +71,14 @@ class Ranker:
     def logits(self, evidence: Evidence) -> ndarray:
         return self.network.scores(self.features(evidence))
 
-    def effects(self, evidence: Evidence, cells: ndarray) -> ndarray:
-        """For some of one query's candidates, by signal: how much lower the logit would be if that signal said less
-        for the item than it does for the usual candidate. What all the candidates share is no reason for one."""
-        features, count = self.features(evidence), len(self.sizes)
-        usual = USUAL_SHARE * features[:, : 2 * count].mean(axis=0)
-        features = features[cells]
-        lowered = np.minimum(features[:, : 2 * count], usual)
-        varied, signals = np.repeat(features[:, None], count + 1, axis=1), np.arange(2 * count)
-        varied[:, signals % count, signals] = lowered
-        logits = self.network.scores(varied.reshape(-1, features.shape[1])).reshape(len(cells), count + 1)
-        return (logits[:, -1:] - logits[:, :-1]) * (evidence.scores[cells] > 0)
+    def effects(self, features: ndarray, cells: ndarray) -> ndarray:
+        """For some of one query's candidates, by signal: how much the logit owes to that signal saying more for the
+        item than for the usual candidate. What all the candidates share is no reason for one."""
+        count, theirs = len(self.sizes), features[cells]
+        usual = features.sum(axis=0) * np.float32(USUAL_SHARE / len(features))
+        excess = np.maximum(theirs - usual, 0) * (theirs > 0)
+        owed = excess * self.network.slopes(theirs - excess / 2)  # the slope halfway stands for the whole way
+        return owed[:, :count] + owed[:, count : 2 * count]
 
 
 def as_scores(cells: Rows, logits: ndarray) -> Rows:

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import ndarray
 
 from kgrec.data.dataset import Dataset
 from kgrec.data.queries import Queries
 from kgrec.models import model_class
 
 WHOLE, RECENT, LAST = "whole", "recent", "last"
-RECENCY = 0.8  # for each later liking
-RECENT_LIKINGS = 16
+# What the last liking counts for in a view, then the one before it, and so on; earlier ones are left out.
+VIEW_WEIGHTS = {RECENT: 0.8 ** np.arange(16, dtype=np.float32), LAST: np.ones(1, np.float32)}
 
 
 @dataclass
@@ -79,10 +78,9 @@ def possible_signals(data: Dataset, extra_sources: list[str]) -> list[Signal]:
     return [signal for signal in signals if has_embeddings or not model_class(signal.source).uses_embeddings]
 
 
-def view_weights(queries: Queries, view: str) -> ndarray:
-    """What each liking counts for."""
-    liked = queries.liked
-    later = liked.spread(liked.starts[1:]) - np.arange(1, len(liked.columns) + 1)
-    if view == RECENT:
-        return RECENCY**later * (later < RECENT_LIKINGS)
-    return (later == 0) * 1.0 if view == LAST else np.ones(len(later))
+def in_view(queries: Queries, view: str) -> Queries:
+    liked, weights = queries.liked, VIEW_WEIGHTS[view]
+    later = liked.spread(liked.starts[1:] - 1) - np.arange(len(liked.columns))
+    return queries.liking(
+        liked.with_values(liked.values * weights.take(later, mode="clip")).where(later < len(weights))
+    )

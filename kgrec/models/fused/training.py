@@ -44,11 +44,10 @@ def fit_panel(training: Training) -> tuple[Panel, Ranker, str]:
             signals = _choose_proposers(_panel(trial, signals), sample)
         panel = _panel(trial, signals)
         parts += [lessons for cases in (fold.new_items, fold.usual) for lessons in _lessons(panel, cases, count, rng)]
-    lessons = Lessons.stacked(parts)
-    del parts, panel, trial
+    del panel, trial, fold
 
     costs = np.array([0 if signal.proposals else model_class(signal.source).cost for signal in signals])
-    ranker, used, kind = learn(lessons, np.array([signal.blend for signal in signals]), costs, rng)
+    ranker, used, kind = learn(parts, np.array([signal.blend for signal in signals]), costs, rng)
     return _panel(training, [signals[at] for at in used]), ranker, kind
 
 
@@ -75,7 +74,7 @@ def fit_groups(training: Training, model: Model) -> groups.GroupRanker | None:
         return Lessons.of(evidence, targets, batch.own.users, np.random.default_rng(batch.own.users))
 
     blend = np.array([weight for _, weight in groups.SIGNALS.values()])
-    ranker, used, _ = learn(Lessons.stacked(list(in_parallel(lessons, folds))), blend, np.zeros(len(blend)), rng)
+    ranker, used, _ = learn(list(in_parallel(lessons, folds)), blend, np.zeros(len(blend)), rng)
     return groups.GroupRanker(groups.GroupSources.fit(data), used, ranker)
 
 
