@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from sentence_transformers import SentenceTransformer
 
-from kgrec.text.bert import DEFAULT_EMBEDDING_MODEL, BertEncoder
+from kgrec.text.bert import BertEncoder
+from kgrec_ingest.neural import DEFAULT_EMBEDDING_MODEL
 
 ROUNDS = 2  # the two take turns, so that a change in the machine's load falls on both
 

@@ -9,6 +9,7 @@ import msgspec
 
 from kgrec.errors import WorkspaceError
 from kgrec_ingest.names import DEFAULT_NAME_MODEL
+from kgrec_ingest.neural import DEFAULT_EMBEDDING_MODEL
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
@@ -33,7 +34,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     actions: dict[str, Share] = {}  # a weight of 0 is a dislike
     rating_scale: tuple[float, float] | None = None
     consensus_weight: Share = 0.8  # w1: the group's mean score, against its agreement
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # or "none"
+    encoder: str = DEFAULT_EMBEDDING_MODEL  # or "none"
     names: str = DEFAULT_NAME_MODEL  # a hub name, a folder, "spacy:PIPELINE" or "none"
     seed: int = 0
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.neural import DEFAULT_EMBEDDING_MODEL
 from kgrec_ingest.neural.batches import blocks, ignore_progress
 from kgrec_ingest.neural.hub import read_settings
 from kgrec_ingest.neural.transformer import Transformer
-
-DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 Step = Callable[[np.ndarray], np.ndarray]
 

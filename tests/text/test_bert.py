@@ -6,8 +6,9 @@ import torch
 import transformers
 from safetensors.numpy import save_file
 
-from kgrec.text.bert import DEFAULT_EMBEDDING_MODEL, BertEncoder
+from kgrec.text.bert import BertEncoder
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.neural import DEFAULT_EMBEDDING_MODEL
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "box", "film", "glass", "tin"]
 

@@ -33,7 +33,7 @@ class Transformer:
         self._network: int8.Int8Network | _TorchNetwork
         try:
             self.tokeniser = _tokeniser(self.folder, self.config)
-            if not (gpu := _has_gpu()) and int8.supports(self.folder, self.config):
+            if not (gpu := has_gpu()) and int8.supports(self.folder, self.config):
                 self._network, self._threads = int8.Int8Network(self.folder, self.config, classify), _cores()
             else:
                 self._network, self._threads = _TorchNetwork(self.folder, classify, gpu), 1
@@ -77,7 +77,7 @@ class _TorchNetwork:
 
         self.batch_tokens = 16384 if gpu else 1024
         loader = AutoModelForTokenClassification if classify else AutoModel
-        with _quiet_transformers():
+        with quiet_transformers():
             model = loader.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
         self._model = model.to("cuda" if gpu else "cpu").eval()
 
@@ -107,7 +107,7 @@ def _tokeniser(folder: Path, config: dict[str, Any]) -> "Tokenizer":
     else:
         from transformers import AutoTokenizer
 
-        with _quiet_transformers():
+        with quiet_transformers():
             tokeniser = AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
     tokeniser.no_truncation()
     tokeniser.no_padding()
@@ -115,7 +115,7 @@ def _tokeniser(folder: Path, config: dict[str, Any]) -> "Tokenizer":
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -129,7 +129,7 @@ def _quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _has_gpu() -> bool:
+def has_gpu() -> bool:
     try:  # with no driver there is no need to spend seconds on importing torch
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

@@ -15,6 +15,7 @@ from kgrec_ingest.entities.vocabulary import NAME, Entity
 from kgrec_ingest.entities.words import fold, split
 from kgrec_ingest.errors import InputError
 from kgrec_ingest.names import DEFAULT_NAME_MODEL
+from kgrec_ingest.neural import DEFAULT_EMBEDDING_MODEL
 from kgrec_ingest.records import Mention, Refusal
 from kgrec_ingest.relations.alignment import spelling_key
 from kgrec_ingest.relations.assertion import is_asserted
@@ -27,8 +28,6 @@ from kgrec_ingest.relations.training import Heads, Taught, Trainer, apart
 from kgrec_ingest.sentences import sentence_spans
 from kgrec_ontology import iris
 from kgrec_ontology.ontology import Ontology, OntologyClass, Relation
-
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 _FORMAT = 1
 _LIKELY_LINK = 0.5
@@ -61,7 +60,7 @@ class LearnedExtractor:
         examples: Sequence[Example],
         seed: int = 0,
         model: str = DEFAULT_NAME_MODEL,
-        embedder: str = EMBEDDER,
+        embedder: str = DEFAULT_EMBEDDING_MODEL,
     ) -> "LearnedExtractor":
         """`model` is a name-finding transformer and `embedder` a sentence one: hub names or folders."""
         trainer = Trainer(ontology, examples)

@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import AutoModelForTokenClassification
 
 from kgrec_ingest.neural.batches import equal_length_batches
-from kgrec_ingest.neural.transformer import Transformer, _has_gpu, _quiet_transformers
+from kgrec_ingest.neural.transformer import Transformer, has_gpu, quiet_transformers
 from kgrec_ingest.relations.facts import Span
 
 _LONGEST_PASSAGE = 256  # tokens: attention takes memory by the square of this
@@ -48,11 +48,11 @@ class PassageReader:
 
     def __init__(self, model: str, embedder: str) -> None:
         finder = Transformer(model, classify=True)  # checks the model, but gives only its last layer
-        with _quiet_transformers():  # only "eager" attention hands its weights back
+        with quiet_transformers():  # only "eager" attention hands its weights back
             network = AutoModelForTokenClassification.from_pretrained(
                 finder.folder, use_safetensors=True, dtype=torch.float32, attn_implementation="eager"
             )
-        self._tokeniser, self._model = finder.tokeniser, network.to("cuda" if _has_gpu() else "cpu").eval()
+        self._tokeniser, self._model = finder.tokeniser, network.to("cuda" if has_gpu() else "cpu").eval()
         self._embedder = Transformer(embedder)
         self._meanings: dict[str, Tensor] = {}
         labels = self._model.config.id2label
