@@ -31,6 +31,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     graph: str = "sqlite:graph.db"
     annotations: str = "sqlite:annotations.db"
     retry_seconds: Annotated[float, msgspec.Meta(ge=0)] = 60  # how long to wait for a server that is away
+    broker: str = ""  # Redis, for background jobs
+    lease_seconds: Annotated[float, msgspec.Meta(ge=1)] = 30  # how long a silent worker keeps its task
+    retrain_minutes: Annotated[float, msgspec.Meta(ge=0)] = 0  # how often workers train, if at all
     actions: dict[str, Share] = {}  # a weight of 0 is a dislike
     rating_scale: tuple[float, float] | None = None
     consensus_weight: Share = 0.8  # w1: the group's mean score, against its agreement

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
     import rdflib
 
+    from kgrec.background.client import Background
     from kgrec.evaluation.holdout import Split
     from kgrec.evaluation.results import Evaluation
     from kgrec.jobs.learn import LearnReport
@@ -124,17 +125,27 @@ class Workspace:
 
     def forget(self, kind: Literal["user", "item"], id: Id) -> bool:
         """Remove a user (or group) or an item from every store and list. Returns whether it was there."""
+        from kgrec.background.forgetting import forget_in_jobs
         from kgrec.jobs.forget import forget_item, forget_user
 
         if kind not in ("user", "item"):
             raise InputError(f"kgrec forgets a 'user' or an 'item', not a '{kind}'")
-        return (forget_user if kind == "user" else forget_item)(self._context, str(id))
+        if kind == "item":
+            return forget_item(self._context, str(id))
+        return forget_user(self._context, str(id)) | forget_in_jobs(self.stores.records, str(id))
 
     def train(self, *models: str, all: bool = False) -> TrainReport:
         from kgrec.jobs.train import train
         from kgrec.models import MODELS
 
         return train(self._context, list(MODELS) if all else models)
+
+    @property
+    def background(self) -> Background:
+        """Ingest and train on the workers, and follow those jobs."""
+        from kgrec.background.client import Background
+
+        return Background(self._context)
 
     def learn(self, skill: Skill, file: str | Path | None = None) -> LearnReport:
         """Learn "names", "relations" or "topics" from labelled text or the workspace, and annotate with the model."""

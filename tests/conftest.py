@@ -15,7 +15,7 @@ THEMES = {
 def no_pretrained_models():
     """Tests start from no settings but these. One marked `hub` names the models that it wants."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("WORKSPACE", "RECORDS", "GRAPH", "ANNOTATIONS"):
+        for name in ("WORKSPACE", "RECORDS", "GRAPH", "ANNOTATIONS", "BROKER"):
             patch.delenv(f"KGREC_{name}", raising=False)
         patch.setenv("KGREC_ENCODER", "none")
         patch.setenv("KGREC_NAMES", "none")

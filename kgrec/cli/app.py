@@ -2,7 +2,7 @@
 
 import typer
 
-from kgrec.cli import demo, evaluate, export, graph, ingest, manage, query
+from kgrec.cli import demo, evaluate, export, graph, ingest, jobs, manage, query
 from kgrec.cli.options import WorkspaceOption
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (manage.train, query.recommend, query.similar, query.search, quer
     app.command()(command)
 app.command()(evaluate.evaluate)
 app.command()(manage.copy)
+app.command()(jobs.worker)
+app.add_typer(jobs.app, name="jobs")
 for graph_command in (graph.sparql, graph.facts, graph.merges, graph.unmerge, graph.block, graph.validate, graph.learn):
     app.command()(graph_command)
 app.add_typer(export.app, name="export")

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from kgrec.cli.options import WorkspaceOption, open_workspace, pairs
+from kgrec.cli.options import BackgroundOption, WorkspaceOption, open_workspace, pairs
 from kgrec.cli.output import plain
 
 if TYPE_CHECKING:
+    from kgrec.background.board import Input
     from kgrec.jobs.report import IngestReport
     from kgrec.workspace import Workspace
 
@@ -29,18 +30,20 @@ Columns = Annotated[
 
 @app.command()
 def documents(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")], workspace: WorkspaceOption = None
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
+    background: BackgroundOption = False,
+    workspace: WorkspaceOption = None,
 ) -> None:
     """PDF, DOCX, HTML, XML, TXT and Markdown: files or folders."""
-    ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_documents(*paths))
+    _ingest(workspace, background, "documents", paths)
 
 
 @app.command()
-def items(files: Files, column: Columns = None, workspace: WorkspaceOption = None) -> None:
+def items(
+    files: Files, column: Columns = None, background: BackgroundOption = False, workspace: WorkspaceOption = None
+) -> None:
     """A catalogue: tables or MARC."""
-    ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_items(*files, columns=dict(pairs("--column", column))))
+    _ingest(workspace, background, "items", files, columns=dict(pairs("--column", column)))
 
 
 @app.command()
@@ -50,18 +53,19 @@ def events(
     date_order: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read dates such as 03-04-2021.")
     ] = None,
+    background: BackgroundOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """A usage log: user, item, and optionally action, rating, timestamp."""
-    ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_events(*files, columns=dict(pairs("--column", column)), date_order=date_order))
+    _ingest(workspace, background, "events", files, columns=dict(pairs("--column", column)), date_order=date_order)
 
 
 @app.command()
-def users(files: Files, column: Columns = None, workspace: WorkspaceOption = None) -> None:
+def users(
+    files: Files, column: Columns = None, background: BackgroundOption = False, workspace: WorkspaceOption = None
+) -> None:
     """Users' attributes and interest keywords."""
-    ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_users(*files, columns=dict(pairs("--column", column))))
+    _ingest(workspace, background, "users", files, columns=dict(pairs("--column", column)))
 
 
 @app.command()
@@ -69,18 +73,27 @@ def groups(
     files: Files,
     column: Columns = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop these groups' other members.")] = False,
+    background: BackgroundOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Memberships: group, user."""
-    ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_groups(*files, columns=dict(pairs("--column", column)), replace=replace))
+    _ingest(workspace, background, "groups", files, columns=dict(pairs("--column", column)), replace=replace)
 
 
 @app.command()
-def graph(files: Files, column: Columns = None, workspace: WorkspaceOption = None) -> None:
+def graph(
+    files: Files, column: Columns = None, background: BackgroundOption = False, workspace: WorkspaceOption = None
+) -> None:
     """RDF, OWL, SKOS, or a head/relation/tail table."""
+    _ingest(workspace, background, "graph", files, columns=dict(pairs("--column", column)))
+
+
+def _ingest(workspace: Path | None, background: bool, kind: Input, paths: list[Path], **options: Any) -> None:
     ws = open_workspace(workspace, must_exist=False)
-    finish(ws, ws.ingest_graph(*files, columns=dict(pairs("--column", column))))
+    if background:
+        print(ws.background.ingest(kind, *paths, **options))
+    else:
+        finish(ws, getattr(ws, f"ingest_{kind}")(*paths, **options))
 
 
 def finish(ws: Workspace, report: IngestReport) -> None:

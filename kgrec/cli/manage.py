@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from kgrec.cli.options import WorkspaceOption, open_workspace
+from kgrec.cli.options import BackgroundOption, WorkspaceOption, open_workspace
 from kgrec.cli.output import plain, print_facts
 from kgrec.errors import NotFoundError, WorkspaceError
 
@@ -13,10 +13,12 @@ from kgrec.errors import NotFoundError, WorkspaceError
 def train(
     model: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Train this in place of the default.")] = None,
     all: Annotated[bool, typer.Option("--all", help="Train every model.")] = False,
+    background: BackgroundOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Train on all that is stored, and publish the result to every reader."""
-    print(open_workspace(workspace).train(*model or (), all=all))
+    ws = open_workspace(workspace)
+    print((ws.background if background else ws).train(*model or (), all=all))
 
 
 def status(

@@ -34,6 +34,7 @@ WorkspaceOption = Annotated[
 Format = Literal["table", "csv", "json"]
 FormatOption = Annotated[Format, typer.Option("--format")]
 KOption = Annotated[int, typer.Option("-k", min=1, help="How many items.")]
+BackgroundOption = Annotated[bool, typer.Option("--background", help="Leave it to the workers; print the job number.")]
 UserOption = Annotated[str | None, typer.Option(help="Also show the items in this user's audience.")]
 
 

@@ -38,9 +38,12 @@ def cached(
         with context.progress(stage, len(missing)) as advance:
             for start in range(0, len(missing), SAVE_EVERY):
                 rows = missing[start : start + SAVE_EVERY]
-                for row, result in zip(rows, compute(documents[rows], advance), strict=True):
-                    others = done.get(hashes[row], {}).items()
-                    kept = {key: value for key, value in others if is_shared or not key.startswith(f"{stage}: ")}
-                    done[hashes[row]], results[wanted[row]] = kept | {keys[row]: result}, result
-                records.put(Kind.CACHE, {hashes[row]: done[hashes[row]] for row in rows})
+                computed = compute(documents[rows], advance)
+                with records.lock("cache"):  # read again, since another worker may have added a stage meanwhile
+                    done = records.get(Kind.CACHE, [hashes[row] for row in rows])
+                    for row, result in zip(rows, computed, strict=True):
+                        others = done.get(hashes[row], {}).items()
+                        kept = {key: value for key, value in others if is_shared or not key.startswith(f"{stage}: ")}
+                        done[hashes[row]], results[wanted[row]] = kept | {keys[row]: result}, result
+                    records.put(Kind.CACHE, done)
     return [results[pair] for pair in wanted]

@@ -19,7 +19,7 @@ from kgrec.stores.health import COPYING
 from kgrec.stores.protocols import ONLY_LOGGED, Kind
 
 SETTINGS = "kgrec.toml"
-STORED = [kind for kind in Kind if kind not in ONLY_LOGGED]
+STORED = [kind for kind in Kind if kind not in {*ONLY_LOGGED, Kind.JOB, Kind.STAGED}]
 
 
 def copy(context: Context, folder: Path, other: Path, restore: bool) -> None:

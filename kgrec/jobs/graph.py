@@ -27,8 +27,11 @@ MOST_VALIDATED = 20_000  # triples; `kgrec validate` checks a larger graph
 SHOWN_VIOLATIONS = 10
 
 
-def ingest_graph(context: Context, table: Table, columns: Mapping[str, str] | None) -> IngestReport:
-    """A file replaces what the file at that path stated before. Call `link_graph` after the last one."""
+def ingest_graph(context: Context, table: Table, columns: Mapping[str, str] | None, origin: str = "") -> IngestReport:
+    """A file replaces what the file at that path stated before; a copy gives its original's path as `origin`.
+
+    Call `link_graph` after the last one.
+    """
     stores, name = context.stores, input_name(table)
     is_rdf = name.lower().endswith(RDF_SUFFIXES)
     reading = read_rdf(name) if is_rdf else read_edges(table, columns)
@@ -40,8 +43,9 @@ def ingest_graph(context: Context, table: Table, columns: Mapping[str, str] | No
     if triples.is_empty():
         return report
     triples = triples.unique(maintain_order=True)
-    is_file = isinstance(table, str | Path)
-    source = sources.FILE + (str(Path(name).resolve()) if is_file else sha256(triples.write_csv().encode()).hexdigest())
+    if not origin and isinstance(table, str | Path):
+        origin = str(Path(name).resolve())
+    source = sources.FILE + (origin or sha256(triples.write_csv().encode()).hexdigest())
     with context.knowledge_lock():
         stated = stores.graph.statements().filter(~IS_DERIVED)
         before, others = stated.filter(source=source), stated.filter(pl.col("source") != source)

@@ -1,6 +1,7 @@
 """Ingesting catalogues and documents."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import file_digest
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from kgrec.jobs.profiles import publish_profiles
 from kgrec.jobs.report import IngestReport
 from kgrec.stores.frames import DOCUMENTS, as_statements
 from kgrec.stores.protocols import Kind
-from kgrec_ingest.records import Item
+from kgrec_ingest.documents import DocumentFile, find_documents, read_documents
+from kgrec_ingest.records import Item, Reading, Refusal
 from kgrec_ingest.tables import Table, read_items
 from kgrec_ontology import iris
 
@@ -26,33 +28,54 @@ Record = dict[str, Any]
 LINK_COLUMNS = "link columns"  # a STATE record
 
 
+@dataclass
+class Parsed:
+    """Document files, read but not stored yet."""
+
+    items: list[Item]
+    hashes: dict[str, str]  # of the files, by id
+    refusals: list[Refusal]
+    unchanged: int = 0
+
+
 def ingest_items(context: Context, table: Table, columns: Mapping[str, str] | None) -> IngestReport:
-    records = context.stores.records
-    known = records.get(Kind.STATE, [LINK_COLUMNS]).get(LINK_COLUMNS, [])
-    reading = read_items(table, columns, link_columns=known)
+    reading = read_catalogue(context, table, columns)
     stored = store_items(context, reading.records, {})
     used = {column for item in reading.records for column, values in item.links.items() if values}
-    if not used <= set(known):
-        records.put(Kind.STATE, {LINK_COLUMNS: sorted(used.union(known))})
+    if not used <= set(known := _link_columns(context)):
+        context.stores.records.put(Kind.STATE, {LINK_COLUMNS: sorted(used.union(known))})
     return IngestReport(stored, len(reading.records) - stored, reading.refusals)
 
 
-def ingest_documents(context: Context, paths: Sequence[str | Path]) -> IngestReport:
-    from kgrec_ingest.documents import find_documents, read_documents
+def read_catalogue(context: Context, table: Table, columns: Mapping[str, str] | None) -> Reading[list[Item]]:
+    return read_items(table, columns, link_columns=_link_columns(context))
 
+
+def _link_columns(context: Context) -> list[str]:
+    return context.stores.records.get(Kind.STATE, [LINK_COLUMNS]).get(LINK_COLUMNS, [])
+
+
+def ingest_documents(context: Context, paths: Sequence[str | Path]) -> IngestReport:
     found = find_documents(paths)
-    stored = context.stores.records.get(Kind.ITEM, [file.id for file in found.records])
-    hashes = {file.id: _file_hash(file.path) for file in found.records}
-    changed = [file for file in found.records if stored.get(file.id, {}).get("file") != hashes[file.id]]
+    return IngestReport(refusals=found.refusals) + store_documents(context, parse_changed(context, found.records))
+
+
+def parse_changed(context: Context, files: Sequence[DocumentFile]) -> Parsed:
+    stored = context.stores.records.get(Kind.ITEM, [file.id for file in files])
+    hashes = {file.id: _file_hash(file.path) for file in files}
+    changed = [file for file in files if stored.get(file.id, {}).get("file") != hashes[file.id]]
     with context.progress("Reading documents", len(changed)) as advance:
         reading = read_documents(changed, lambda: advance(1))
     for item in reading.records:
         if stored.get(item.id, {}).get("file"):  # what the last version stated and this one does not, goes
             item.links = {"authors": [], "keywords": [], **item.links}
             item.attributes = {"date": "", **item.attributes}
-    count = store_items(context, reading.records, hashes)
-    duplicate = len(found.records) - len(changed) + len(reading.records) - count
-    return IngestReport(count, duplicate, found.refusals + reading.refusals)
+    return Parsed(reading.records, hashes, reading.refusals, len(files) - len(changed))
+
+
+def store_documents(context: Context, parsed: Parsed) -> IngestReport:
+    count = store_items(context, parsed.items, parsed.hashes)
+    return IngestReport(count, parsed.unchanged + len(parsed.items) - count, parsed.refusals)
 
 
 def store_items(context: Context, items: Sequence[Item], file_hashes: Mapping[str, str]) -> int:

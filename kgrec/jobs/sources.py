@@ -16,6 +16,7 @@ FUSION = DERIVED + "fusion"
 # STATE records. The first two are digests of all that the last full run of that stage rested on.
 READ = "read"
 WEIGHED = "weighed"
+REQUESTED = "requested"  # the models that the last training was asked for
 TRAINING = "training"  # a training has begun, so that a snapshot will follow
 
 

@@ -30,7 +30,7 @@ def topic_statements(context: Context, known: Knowledge, documents: pl.DataFrame
     rows = []
     if model := learned(context.stores.records, "topics"):
         untagged = documents.join(topic_tags(known, documents["item"]), on="item", how="anti", maintain_order="left")
-        for item, (topics, _) in _classified(context, model, untagged).items():
+        for item, (topics, _) in classified(context, model, untagged).items():
             for topic, chance in topics:
                 if topic in known.unmerged.entities:  # it may have left the graph since the learning
                     rows.append((sources.TEXT + item, node_of(item), FILED_UNDER, topic, "", None, round(chance, 3)))
@@ -42,11 +42,11 @@ def lstm_vectors(context: Context) -> dict[str, bytes]:
     with context.knowledge_lock():
         if not (model := learned(context.stores.records, "topics")):
             raise WorkspaceError("the workspace has no LSTM embeddings yet: run `kgrec learn topics`")
-        classified = _classified(context, model, context.stores.annotations.documents())
-    return {item: vector for item, (_, vector) in classified.items()}
+        results = classified(context, model, context.stores.annotations.documents())
+    return {item: vector for item, (_, vector) in results.items()}
 
 
-def _classified(context: Context, model: Learned, documents: pl.DataFrame) -> dict[str, Any]:
+def classified(context: Context, model: Learned, documents: pl.DataFrame) -> dict[str, Any]:
     def classify(missing: pl.DataFrame, advance: Advance) -> list[Any]:
         from kgrec.text.topics import TopicClassifier
 

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kgrec.errors import WorkspaceError
+from kgrec.jobs import sources
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
 from kgrec.jobs.embed import NO_ENCODER
@@ -35,29 +36,53 @@ class TrainReport:
 
 def train(context: Context, models: Sequence[str]) -> TrainReport:
     """Train these models, or the default. The first becomes the default, unless that one is among them."""
-    records, started = context.stores.records, time.perf_counter()
-    requested = tuple(dict.fromkeys(models)) or (DEFAULT,)
-    with_embeddings = any(kind.uses_embeddings for kind in list(map(model_class, requested)))
-    if not records.count(Kind.ITEM) and not records.count_events():
+    requested, started = requested_models(models), time.time()
+    require_data(context)
+    with context.stores.records.lock("train"):
+        snapshot, events = untrained(context, requested)
+        return complete(context, snapshot, Training(snapshot.data, context.settings, requested), events, started)
+
+
+def requested_models(models: Sequence[str]) -> tuple[str, ...]:
+    """In the order of their fitting. The default is first, as it chooses settings for the models that it rests on."""
+    for name in models:
+        model_class(name)  # refuses an unknown one
+    return tuple(sorted(dict.fromkeys(models), key=lambda name: name != DEFAULT)) or (DEFAULT,)
+
+
+def needs_embeddings(requested: Sequence[str]) -> bool:
+    return any(model_class(name).uses_embeddings for name in requested)
+
+
+def require_data(context: Context) -> None:
+    if not context.stores.records.count(Kind.ITEM) and not context.stores.records.count_events():
         raise WorkspaceError("the workspace has no items or events to train on: run `kgrec ingest` first")
-    with records.lock("train"), TemporaryDirectory() as folder:
-        loaded = load_dataset(context, with_embeddings)
-        data, training = loaded.data, Training(loaded.data, context.settings, requested)
-        for name in (*requested, *ALWAYS):
-            with context.progress(f"Training {name}", None):
-                training.model(name)
-        default = DEFAULT if DEFAULT in requested else requested[0]
-        encoder = context.settings.encoder if data.catalogue.embeddings.vectors.size else NO_ENCODER
-        id = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
-        Snapshot(id, data, training.fitted, default, loaded.covers, encoder).save(Path(folder))
-        records.publish(id, Path(folder), loaded.covers)
-    seconds = time.perf_counter() - started
+
+
+def untrained(context: Context, requested: Sequence[str]) -> tuple[Snapshot, int]:
+    """A snapshot that lacks only its models, and its number of events. The caller holds the train lock."""
+    loaded = load_dataset(context, needs_embeddings(requested))
+    encoder = context.settings.encoder if loaded.data.catalogue.embeddings.vectors.size else NO_ENCODER
+    id = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+    return Snapshot(id, loaded.data, {}, requested[0], loaded.covers, encoder), len(loaded.log)
+
+
+def complete(context: Context, snapshot: Snapshot, training: Training, events: int, started: float) -> TrainReport:
+    """Fit the models that are still missing, and publish. The caller holds the train lock."""
+    records, data, default = context.stores.records, snapshot.data, snapshot.default
+    for name in (*training.requested, *ALWAYS):
+        with context.progress(f"Training {name}", None):
+            training.model(name)
+    with TemporaryDirectory() as folder:
+        replace(snapshot, models=training.fitted).save(Path(folder))
+        records.publish(snapshot.id, Path(folder), snapshot.covers)
+    records.put(Kind.STATE, {sources.REQUESTED: training.requested})
     return TrainReport(
         sorted(training.fitted),
         default,
         len(data.users),
         len(data.catalogue),
-        len(loaded.log),
-        seconds,
+        events,
+        time.time() - started,
         training.fitted[default].describe(),
     )

@@ -30,6 +30,8 @@ class Kind(StrEnum):
     FORGOTTEN = "forgotten"  # markers, under hashed ids
     CACHE = "cache"  # costly work, under the hash of its input
     STATE = "state"  # facts about the workspace itself
+    JOB = "job"  # background jobs, by number
+    STAGED = "staged"  # chunks of what a job's tasks hand on
     # These three are only ever logged.
     HISTORY = "history"  # users with new events
     USED = "used"  # items with new events
