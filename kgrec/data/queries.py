@@ -47,6 +47,11 @@ class Queries:
         """Who has a liking or a keyword to go by."""
         return (self.liked.lengths > 0) | np.array(list(map(bool, self.keywords)), bool)
 
+    @property
+    def themselves(self) -> Rows:
+        """Queries x users: to bar each from being their own neighbour."""
+        return Rows.one_each(self.users, len(self.data.users)).where(self.users >= 0)
+
     def take(self, rows: ndarray) -> Queries:
         keywords = [self.keywords[row] for row in rows]
         return Queries(

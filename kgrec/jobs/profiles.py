@@ -38,8 +38,6 @@ def item_profiles(
     described = knowledge.document_terms(documents)
     profiles = []
     for id, terms in zip(documents["item"], described, strict=True):
-        if not terms.frequency:  # an item with no words is its own term, so that readers of it are alike
-            terms.frequency, terms.presence = {f"#{id}": 1.0}, {f"#{id}": 1.0}
         record = records[id]
         facets = [
             *record["attributes"].items(),

@@ -46,3 +46,13 @@ class GraphWalk(Model):
 
     def score(self, queries: Queries) -> Scores:
         return Product(queries, queries.liked, queries.data.catalogue.walks)
+
+
+@dataclass
+class GraphLinks(Model):
+    """`graph-links`: the items that an edge joins to a liked one, as a citation does."""
+
+    basis = Basis.GRAPH
+
+    def score(self, queries: Queries) -> Scores:
+        return Product(queries, queries.liked, queries.data.catalogue.links.rows)

@@ -10,9 +10,10 @@ from numpy import ndarray
 from kgrec.arrays.parallel import by_blocks
 from kgrec.arrays.rows import Rows, blocks
 from kgrec.models.base import Basis, Training
-from kgrec.models.item_to_item import NEIGHBOURS, ItemToItem, damped
+from kgrec.models.item_to_item import ItemToItem, damped
 
 PENALTY = 20  # times the mean of the Gram matrix's diagonal, so that it suits any size
+NEIGHBOURS = 400
 DAMPING = 0.25
 MAX_SOLVED = 7000  # the side of the one dense matrix: 200 MB
 MAX_ITEMS = 25_000  # when users are the side that is solved

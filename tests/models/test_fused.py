@@ -53,7 +53,7 @@ def planted(lists):
 
 def test_the_ranker_learns_what_no_blend_can_and_drops_noise():
     lessons = planted(1200)
-    ranker, used, kind = learn([lessons], np.ones(3), np.full(3, 5000), np.random.default_rng(0))
+    ranker, used, kind = learn([lessons], np.ones(3), np.full(3, 10_000), np.random.default_rng(0))
     assert (kind, used.tolist()) == ("network", [1, 2])
     lessons.evidence = lessons.evidence.of_signals(used)
     assert lessons.quality(ranker).mean() > 0.7

@@ -56,8 +56,7 @@ class GroupSources:
         """In the order of SIGNALS."""
         own, data, users = groups.own, groups.own.data, groups.members.users
         members = replace(groups.membership, columns=users.astype(np.int32)).where(users >= 0)
-        itself = Rows.one_each(own.users, len(data.users)).where(own.users >= 0)
-        shared = members.times(self.groups_of, PEERS, itself, data.present)
+        shared = members.times(self.groups_of, PEERS, own.themselves, data.present)
         sizes = shared.spread(groups.membership.lengths) * data.members.lengths[shared.columns]
         cosines = shared.with_values(shared.values / np.sqrt(sizes))
         like_choices = cosines.with_values(cosines.values * own.liked.dots_at(self.chosen, cosines))
