@@ -133,6 +133,8 @@ class Board:
         if job.ending and (unwanted := job.staged.keys() - ({REPORT} if job.ending == "done" else set())):
             self.unstage(job, unwanted)
             self.save(job)
+            if job.request.command in PEOPLE and self.records.count(Kind.FORGOTTEN):
+                self.records.erase(Kind.USER, "")  # nobody; but it clears the disk of files that named the forgotten
 
     def remove(self, job: Job) -> None:
         self.unstage(job, set(job.staged))

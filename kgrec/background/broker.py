@@ -33,12 +33,10 @@ def celery_app(url: str) -> Any:
         accept_content=["json"],
         task_ignore_result=True,
         task_publish_retry=False,
-        # A worker takes a task only when it is free.
-        task_acks_late=True,
-        task_reject_on_worker_lost=True,
-        worker_prefetch_multiplier=1,
+        # A worker takes a task only when it is free. Late acknowledgement with a prefetch of 1 would do that too,
+        # but a worker that finishes a task while Redis is down then never takes another. Leases cover its death.
+        worker_disable_prefetch=True,
         worker_enable_remote_control=False,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={"socket_connect_timeout": SECONDS, "socket_timeout": SECONDS},
@@ -60,7 +58,7 @@ class Broker:
         self._app, self._board = _sender(context.settings.broker), Board(context.stores.records)
         # Machines may know one server by different names, so only the workspace's own name counts.
         location = context.stores.records.location
-        self.queue = "kgrec." + (location.rpartition("/")[2] if "://" in location else digest(location))
+        self.queue = f"kgrec.{location.rpartition('/')[2] if '://' in location else digest(location)}"
 
     def dispatch(self, again: bool = False) -> None:
         """Send the tasks whose turn has come; with `again`, also those that were sent but are not in the queue."""

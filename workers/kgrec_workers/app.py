@@ -1,6 +1,7 @@
 """One task, which runs a step of a job in the workspace that KGREC_WORKSPACE names."""
 
 import gc
+import logging
 import os
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ FOLDER = Path(os.environ["KGREC_WORKSPACE"])
 SETTINGS = load_settings(FOLDER, {})
 
 app = celery_app(SETTINGS.broker)
+for driver in ("elastic_transport", "neo4j", "opensearch"):  # which would log each request
+    logging.getLogger(driver).setLevel(logging.WARNING)
 
 
 @app.task(name=TASK)
