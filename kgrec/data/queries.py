@@ -13,7 +13,7 @@ from kgrec.data.dataset import Dataset
 from kgrec.data.histories import Histories
 from kgrec.text.tfidf import Contributions
 
-INTEREST_TERMS = 80
+INTEREST_TERMS = 100
 FOLLOWED_ENTITIES = 60
 KEYWORD_MATCH = 0.4  # the least cosine at which a keyword names an entity
 

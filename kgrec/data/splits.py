@@ -63,9 +63,13 @@ def folds(data: Dataset, count: int, max_cases: int, rng: np.random.Generator) -
         asked = whole.without(unknown | of_new[cells])
         usual = Queries(reduced, users, asked, [[]] * len(users), asked.seen, ~is_new)
 
-        # Their share of the cases follows their share of the catalogue.
+        # The more of the catalogue is unused, the more it matters how new items are ranked.
         of_new_items = liked.where(of_new & liked.spread(people))
-        users = _sample(np.flatnonzero(of_new_items.lengths), int(min(len(users), max_cases) * new_share * 3), rng)
+        users = _sample(
+            np.flatnonzero(of_new_items.lengths),
+            int(min(len(users), max_cases) * new_share * (1 + 10 * new_share)),
+            rng,
+        )
         new = replace(Queries.of(reduced, users, is_new), keywords=[[]] * len(users))
         yield Fold(reduced, _answerable(usual, whole.liked.where(sought)), _answerable(new, of_new_items.take(users)))
         if data.has_times:

@@ -28,6 +28,7 @@ MODELS = {
     "user-neighbours": "user_neighbours:UserNeighbours",
     "spectral": "spectral:Spectral",
     "graph-links": "content:GraphLinks",
+    "als": "als:Als",
     "bpr": "bpr:Bpr",
     "next-item": "transitions:NextItem",
     "previous-item": "transitions:PreviousItem",

@@ -7,7 +7,7 @@ from kgrec.data.queries import FOLLOWED_ENTITIES, INTEREST_TERMS, Queries
 from kgrec.models.base import Basis, Model
 from kgrec.models.scores import Matches, Scores
 
-TOPIC_WEIGHT = 0.3  # of the widened topics' terms, beside the user's own
+TOPIC_WEIGHT = 0.15  # of the widened topics' terms, beside the user's own
 
 
 @dataclass

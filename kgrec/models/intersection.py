@@ -12,7 +12,7 @@ from kgrec.models.base import Cause, Model, Training
 from kgrec.models.scores import Product, Scores
 
 LISTS = ("annotation", "interest-graph", "consensus")
-SAY = (0.2, 0.5, 1.0)  # in the order among equals, by how fine a guide each list is
+SAY = (0.1, 0.5, 1.0)  # in the order among equals, by how fine a guide each list is
 DEPTH = 200
 
 

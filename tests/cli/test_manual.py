@@ -19,7 +19,11 @@ def blocks(page):
 def test_examples(tmp_path, page):
     files = {name: text for _, name, text in blocks("docs/tutorial.md") if name}
     if page == "README.md":  # it assumes files with the usual column names and actions
-        files = {"books.csv": files["books.csv"], "loans.csv": "user,item\nann,b1\n", "reports/a.md": "# Tides\n\nHigh."}
+        files = {
+            "books.csv": files["books.csv"],
+            "loans.csv": "user,item\nann,b1\n",
+            "reports/a.md": "# Tides\n\nHigh.",
+        }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, "utf-8")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kgrec.models import ease, item_graph, transitions
+from kgrec.data.queries import Queries
+from kgrec.models import als, ease, item_graph, transitions
 
 
 def random_log(ws, users, items):
@@ -54,3 +55,14 @@ def test_trending_prefers_what_is_late_to_what_is_common(ws):
     ws.record("asker", "other", timestamp=1_600_000_000)
     ws.train("trending")
     assert [ws.recommend("asker", 1, model=model)[0].item for model in ("trending", "popular")] == ["new", "old"]
+
+
+def test_als_solves_each_users_normal_equations(ws, training):
+    x = random_log(ws, 40, 30)
+    run = training()
+    model = run.model("als")
+    solved, v = model.score(Queries.of(run.data, np.arange(40))).wanted, model.vectors
+    for row, found in zip(x, solved, strict=True):
+        expected = np.linalg.solve(np.eye(als.SIZE) + als.CONFIDENCE * (v.T * row) @ v, (1 + als.CONFIDENCE) * row @ v)
+        assert v @ found == pytest.approx(v @ expected, abs=0.02)
+    assert (solved @ v.T)[x > 0].mean() > (solved @ v.T)[x == 0].mean()

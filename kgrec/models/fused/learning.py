@@ -11,7 +11,7 @@ from kgrec.models.fused.network import LISTS_A_STEP, Examples, Network
 from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
 
 MIN_LISTS = 150  # with fewer, validation cannot tell one ranker from another
-RIVALS = 110  # about as many other candidates are kept in a list, which bounds time and memory
+RIVALS = 100  # about as many other candidates are kept in a list, which bounds time and memory
 EPOCHS = 5  # before signals are dropped, and again after
 MAX_STEPS = 2000
 SIGNAL_JITTER = 0.05
@@ -33,6 +33,7 @@ class Lessons:
     def of(cls, evidence: Evidence, targets: Rows, askers: ndarray, rng: np.random.Generator) -> "Lessons":
         cells = evidence.cells = evidence.cells.with_values(targets.at(evidence.cells) > 0)
         kept = (cells.values > 0) | (rng.random(len(cells.values)) * cells.spread(cells.lengths) < RIVALS)
+        evidence.traits = evidence.traits.astype(np.float16)
         return cls(evidence.where(kept), targets.lengths, askers).take(np.flatnonzero(cells.reduce(np.add)))
 
     @classmethod
