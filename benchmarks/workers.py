@@ -3,7 +3,8 @@
     python benchmarks/workers.py scaling FOLDER [--sample N]    two one-thread workers against one, on items.csv
     python benchmarks/workers.py lists FOLDER [--sample N] [--encoder none]    two workers' lists against embedded
 
-`scaling` needs a text column and cached models. `lists` also reads train.csv, and kg.tsv if there is one.
+`scaling` needs a text column and cached models. Each worker's loading of them is timed too, so a sample scales worse
+than the whole. `lists` also reads train.csv, and kg.tsv if there is one.
 """
 
 import argparse

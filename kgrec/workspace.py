@@ -262,10 +262,11 @@ class Workspace:
         return inspect.status(self.stores)
 
     def check(self) -> dict[str, str]:
-        """What is wrong with each store that has a problem. It does not wait for a server to come back."""
+        """What is wrong with each store, and the broker, if anything. It does not wait for a server to come back."""
+        from kgrec.background.broker import broker_problems
         from kgrec.stores.health import problems
 
-        return problems(self.folder, self.settings)
+        return problems(self.folder, self.settings) | broker_problems(self._context)
 
     def copy(self, folder: str | os.PathLike[str], *, restore: bool = False) -> None:
         """Copy all of this workspace to the empty one in `folder`; or with `restore`, that one to this."""

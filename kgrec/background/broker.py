@@ -88,3 +88,11 @@ class Broker:
             except (KombuError, RedisError) as error:
                 return f"Redis at {connection.host} is not available: {error}"
         return None
+
+
+def broker_problems(context: Context) -> dict[str, str]:
+    try:
+        problem = Broker(context).send(0, []) if context.settings.broker else None
+    except WorkspaceError as error:
+        problem = str(error)
+    return {"broker": problem} if problem else {}

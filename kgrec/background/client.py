@@ -48,7 +48,7 @@ class Background:
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError("a background ingest takes files: write the frame to Parquet or CSV first")
         options = {"columns": dict(columns or {}), "date_order": date_order, "replace": replace}
-        return self._submit(Request(kind, list(map(os.fspath, paths)), options, str(Path.cwd())))
+        return self._submit(Request(kind, [os.fspath(path) for path in paths], options, str(Path.cwd())))
 
     def train(self, *models: str, all: bool = False) -> int:
         from kgrec.jobs.train import requested_models
@@ -73,7 +73,7 @@ class Background:
                 time.sleep(POLL_SECONDS)
         if job.ending != "done":
             raise WorkspaceError(f"job {id} failed: {job.error}" if job.error else f"job {id} was cancelled")
-        kind = TrainReport if job.request.command == "train" else IngestReport
+        kind: Any = TrainReport if job.request.command == "train" else IngestReport
         return msgspec.msgpack.decode(b"".join(self._board.chunks(job, REPORT)), type=kind)
 
     def cancel(self, id: int) -> None:

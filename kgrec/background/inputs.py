@@ -43,7 +43,7 @@ def upload(lease: Lease) -> list[Task]:
     if request.command == "documents":
         return _upload_documents(lease, paths)
     uploads = [Upload(f"{number}/{path.name}", str(path), str(path.resolve())) for number, path in enumerate(paths)]
-    files = {}
+    files: dict[str, Path] = {}
     for number, path in enumerate(paths):
         if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"holds more than the limit of {MAX_TABLE_BYTES // MEGABYTE} MB; split it", str(path))

@@ -34,10 +34,10 @@ class Site:
         self.jobs, self.records = self.ws.background, self.ws.stores.records
         self.broker = Broker(Context(self.ws.stores, self.ws.settings))
 
-    def start_worker(self):
+    def start_worker(self, *options):
         folder = self.folder / f"worker-{len(self.workers)}"
         configured(folder, **self.settings).close()
-        command = [sys.executable, "-m", "kgrec", "-w", folder, "worker"]
+        command = [sys.executable, "-m", "kgrec", "-w", folder, "worker", *options]
         variables = os.environ | {"OMP_NUM_THREADS": "1"}
         self.workers.append(subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True))
         return self.workers[-1]
@@ -130,17 +130,17 @@ def test_redis_restarts_mid_ingest_and_loses_its_queue(site, clean, cluster):
     try:
         site.jobs.wait(first, PATIENCE)
         jobs = site.submit_all()
-        assert "Redis at" in site.broker.send(first, ["finish"])
+        assert "Redis at" in site.ws.check()["broker"]
     finally:
         cluster["redis"].start()
     with Redis.from_url(site.ws.settings.broker) as redis:
         redis.flushall()
+    assert site.ws.check() == {}
     site.assert_ends_as(clean, jobs)
 
 
 def test_four_ingests_at_once_and_every_task_delivered_twice(site, clean):
-    site.start_worker()
-    site.start_worker()
+    site.start_worker("--concurrency", "2")
     with ThreadPoolExecutor(4) as pool:
         jobs = list(pool.map(site.ingest, TABLES))
     jobs.append(site.jobs.train("intersection"))
