@@ -1,9 +1,9 @@
 """Relation extraction on Text2KGBench and CoNLL04, trained and untrained.
 
-python benchmarks/relations.py DATA [--only text2kg|conll04] [--extractor learned|untrained] [--split test|dev]
+python benchmarks/relations.py DATA [--only text2kg|conll04] [--extractor learned|untrained] [--split test|dev|hard]
 
 `dev` never opens a test file: it uses CoNLL04's dev.txt, and three cuts of each train.jsonl that share no
-main subject with their training part.
+main subject with their training part. `hard` also takes many of a cut's relations out of its training part.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from ast import literal_eval
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from statistics import mean
 
@@ -70,7 +71,9 @@ def notations(train: list[Example]) -> dict[str, str]:
     return {relation: forms.most_common(1)[0][0] for relation, forms in counts.items()}
 
 
-def sentence_f1(example: Example, found: Extraction, notation: dict[str, str]) -> float:
+def compared(example: Example, found: Extraction, notation: dict[str, str]) -> tuple[set, set]:
+    """The found and the true triples, without case, spaces and underscores."""
+
     def plain(*triple: object) -> tuple[str, ...]:
         return tuple(re.sub(r"[\s_]", "", str(part)).lower() for part in triple)
 
@@ -80,7 +83,7 @@ def sentence_f1(example: Example, found: Extraction, notation: dict[str, str]) -
         relation = iris.local_name(fact.predicate)
         target = notation.get(relation, "{}").format(fact.object if fact.datatype else labels[fact.object])
         triples.add(plain(labels[fact.subject], relation, target))
-    return f1(triples, {plain(*triple) for triple in example.triples})
+    return triples, {plain(*triple) for triple in example.triples}
 
 
 def cuts_by_subject(examples: list[Example]) -> Iterator[tuple[list[Example], list[Example]]]:
@@ -95,27 +98,43 @@ def cuts_by_subject(examples: list[Example]) -> Iterator[tuple[list[Example], li
         yield [example for other in cuts if other is not cut for example in other], cut
 
 
+def without_relations(train: list[Example], held_out: list[Example]) -> list[Example]:
+    """At least half of `train`, less the examples of the relations that matter most to `held_out`."""
+
+    def relations(example: Example) -> set[str]:
+        return {relation for _, relation, _ in example.triples}
+
+    taught, asked = (Counter(r for example in part for r in relations(example)) for part in (train, held_out))
+    kept = train
+    for relation in sorted(asked, key=lambda r: (-asked[r] / (taught[r] + 1), r)):
+        rest = [example for example in kept if relation not in relations(example)]
+        kept = rest if 2 * len(rest) >= len(train) else kept
+    return kept
+
+
 def text2kg(data: Path, split: str, extract: Extract) -> None:
     table = []
     for folder in sorted(path for path in (data / "text2kg").iterdir() if path.is_dir()):
         ontology = Ontology.from_triples(read_rdf(folder / "ontology.ttl").records)
         examples = read_labelled(folder / "train.jsonl").records
-        if split == "dev":
-            parts = list(cuts_by_subject(examples))
-        else:
+        if split == "test":
             parts = [(examples, read_labelled(folder / "test.jsonl").records)]
-        scores = []
+        else:
+            parts = [(without_relations(a, b) if split == "hard" else a, b) for a, b in cuts_by_subject(examples)]
+        noted, bare = [], []
         for train, test in parts:
-            texts, notation = [example.text for example in test], notations(train)
-            results = zip(test, extract(ontology, train, texts), strict=True)
-            scores += [(sentence_f1(one, found, notation), sentence_f1(one, found, {})) for one, found in results]
-        table.append([mean(column) for column in zip(*scores, strict=True)])
+            results = list(zip(test, extract(ontology, train, [example.text for example in test]), strict=True))
+            notation = notations(train)
+            noted += [compared(example, found, notation) for example, found in results]
+            bare += [compared(example, found, {}) for example, found in results]
+        precision = sum(len(found & true) for found, true in noted) / max(sum(len(found) for found, _ in noted), 1)
+        table.append([mean(starmap(f1, noted)), precision, mean(starmap(f1, bare))])
         _print_text2kg(folder.name, table[-1])
     _print_text2kg("mean", [mean(column) for column in zip(*table, strict=True)])
 
 
 def _print_text2kg(name: str, scores: Sequence[float]) -> None:
-    line = "text2kg {:12} triple F1 {:.3f} (with objects written bare: {:.3f})"
+    line = "text2kg {:12} triple F1 {:.3f}, precision {:.3f} (F1 with objects written bare: {:.3f})"
     print(line.format(name, *scores), flush=True)
 
 
@@ -147,7 +166,7 @@ def conll04(data: Path, split: str, extract: Extract) -> None:
         for name, (label, domain, range_) in RELATIONS.items()
     }
     ontology = Ontology(classes, relations, {})
-    train, test = (read_conll(data / "conll04" / f"{part}.txt") for part in ("train", split))
+    train, test = (read_conll(data / "conll04" / f"{part}.txt") for part in ("train", split.replace("hard", "dev")))
     texts = [example.text for example in test]
     true_names = {(i, name) for i, example in enumerate(test) for name in example.names}
     true_triples = {(i, *triple) for i, example in enumerate(test) for triple in example.triples}
@@ -173,7 +192,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=["text2kg", "conll04"])
     parser.add_argument("--extractor", choices=["learned", "untrained"])
-    parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser.add_argument("--split", choices=["test", "dev", "hard"], default="test")
     arguments = parser.parse_args()
     for extract in learned, untrained:
         if arguments.extractor in (None, extract.__name__):

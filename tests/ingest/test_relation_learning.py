@@ -1,7 +1,7 @@
 import json
 import random
 import re
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from kgrec_ingest.errors import InputError
 from kgrec_ingest.records import Mention, Name
 from kgrec_ingest.relations.alignment import locate
 from kgrec_ingest.relations.examples import Example, distant_examples, read_labelled
+from kgrec_ingest.relations.features import _list_openers
 from kgrec_ingest.relations.heads import ArgumentTagger
 from kgrec_ingest.relations.learned import LearnedExtractor
 from kgrec_ontology import iris
@@ -143,6 +144,33 @@ def test_unusable_triples_are_reported_by_line(tiny):
 def test_the_default_models_carry_over_to_new_names():
     found = alone(LearnedExtractor.fit(ONTOLOGY, list(examples())), "Snaplid is made by Northfell Board.")
     assert stated(found) == [("Northfell Board", MAKES, "Snaplid")]
+
+
+@pytest.mark.hub
+def test_relations_with_no_examples_are_named_by_their_labels():
+    more = {f"urn:test:{x}": Relation(f"urn:test:{x}", (x,), (), (FIRM,), (), False) for x in ("auditor", "insurer")}
+    ontology = Ontology(ONTOLOGY.classes, {**ONTOLOGY.relations, **more}, {})
+    acme, borvik, caldor = Mention(0, 4, "urn:a"), Mention(19, 25, "urn:b"), Mention(41, 47, "urn:c")
+    text = "Acme is audited by Borvik and insured by Caldor."
+    supplied = [Example(f"{a} is supplied by {b}.", ((b, "supplies", a),)) for a, b in pairwise(FIRMS)]
+    found = LearnedExtractor.fit(ontology, [*examples(), *supplied]).extract([text], [[acme, borvik, caldor]], {})[0]
+    named = {
+        ({f.subject, f.object} - {"urn:a"}).pop(): f.predicate for f in found.facts if "urn:a" in (f.subject, f.object)
+    }
+    assert named == {"urn:b": "urn:test:auditor", "urn:c": "urn:test:insurer"}
+
+
+@pytest.mark.parametrize(
+    ("text", "openers"),
+    [
+        ("A makes B , C and D", [0, 1, 1, 1]),
+        ("A and B make C , D , and E", [0, 0, 2, 2, 2]),
+        ("A is in B , C near D", [0, 1, 2, 3]),
+    ],
+)
+def test_lists(text, openers):
+    words = text.split()
+    assert _list_openers(words, [(i, i + 1) for i, word in enumerate(words) if word.isupper()]) == openers
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

@@ -13,6 +13,7 @@ from kgrec_ingest.relations.facts import Span
 
 _BEGIN, _INSIDE, _END, _SINGLE = range(4)  # a type's four tags; tag 0 is outside any argument
 _FEWEST_STEPS = 300
+_EVIDENCE = 0.1  # what each likeness counts for a relation, until examples say otherwise
 
 
 class Head(nn.Module):
@@ -123,7 +124,7 @@ class RelationNamer(Head):
     def __init__(self, general: int, content: int, relations: int) -> None:
         super().__init__()
         self.general, self.content = nn.Linear(general, 1), nn.Linear(content, relations)
-        nn.init.constant_(self.general.weight, 0.3)  # every likeness starts as evidence for its relation
+        nn.init.constant_(self.general.weight, _EVIDENCE)
         nn.init.zeros_(self.content.weight)
         self.register_buffer("log_counts", torch.zeros(relations))
 
@@ -137,13 +138,15 @@ class RelationNamer(Head):
 
     def loss(self, general: Tensor, content: Tensor, truth: Tensor) -> Tensor:
         alone, full = self(general, content)
-        return cross_entropy(alone + self.log_counts, truth) + cross_entropy(full, truth)
+        # Weights that suit the few taught relations too well would misname all the others.
+        drift = 0.02 * (self.general.weight - _EVIDENCE).square().sum()
+        return cross_entropy(alone + self.log_counts, truth) + cross_entropy(full, truth) + drift
 
     def chances(self, general: Tensor, content: Tensor, possible: Tensor) -> Tensor:
         """The vectors know only taught relations, so they only share out the chance that those have."""
         alone, full = self(general, content)
         taught = (self.log_counts > 0) & possible
-        by_label = (alone + 0.2 * self.log_counts).masked_fill(~possible, -1e9).softmax(1)
+        by_label = (alone + 0.1 * self.log_counts).masked_fill(~possible, -1e9).softmax(1)
         shared = full.masked_fill(~taught, -1e9).softmax(1) * (by_label * taught).sum(1, keepdim=True)
         return torch.where(taught, torch.lerp(by_label, shared, 0.6), by_label) * possible
 

@@ -7,9 +7,12 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
+from torch import Tensor
+from torch.nn.functional import normalize
 
 from kgrec_ingest.entities.vocabulary import NAME, Entity
 from kgrec_ingest.entities.words import fold, split
@@ -29,11 +32,12 @@ from kgrec_ingest.sentences import sentence_spans
 from kgrec_ontology import iris
 from kgrec_ontology.ontology import Ontology, OntologyClass, Relation
 
-_FORMAT = 1
-_LIKELY_LINK = 0.5
+_FORMAT = 2
+_LIKELY_LINK = 0.7
 _BEST_LINK = 0.1  # an argument is usually there for a reason, so its best subject needs less
 _SECOND_RELATION = 0.35  # "written and directed by"
 _LEAST_CONFIDENCE = 0.1
+_RIVALRY = 0.7  # how much of a relation's chance is lost when another object of the subject surely has it
 
 
 @dataclass
@@ -164,7 +168,13 @@ class LearnedExtractor:
             if joined and joined[-1][0][1] == start and joined[-1][1] == type_ and continues[start]:
                 start = joined.pop()[0][0]
             joined.append(((start, end), type_))
-        return {(start, end): type_ for (start, end), type_ in joined if end - start > 1 or not is_false_name[start]}
+        return {
+            (start, end): type_
+            for (start, end), type_ in joined
+            if end - start > 1 or not is_false_name[start]
+            # Only a class that the examples taught, such as a measure, may take in a value.
+            if self._taught.types[type_] != iris.THING or not words.garbles_value(start, end)
+        }
 
     def _new_entity(self, passage: Passage, span: Span, type_: str) -> Entity:
         written = " ".join(passage.text[slice(*passage.characters(span))].split())
@@ -178,6 +188,8 @@ class LearnedExtractor:
         pairs, ends = PairFeatures(self._reader, words, list(arguments)), list(arguments.values())
         can_be_subject = torch.tensor([end.value is None for end in ends])
         links = self._heads.linker.chances(*pairs.link_views()) * can_be_subject[pairs.subjects]
+        by_ends = torch.zeros(len(ends), len(ends)).index_put((pairs.subjects, pairs.objects), links)
+        links *= links >= by_ends[pairs.objects, pairs.subjects]  # a pair is linked in its likelier direction
         best = torch.zeros(len(ends)).scatter_reduce(0, pairs.objects, links, "amax")[pairs.objects]
         kept = (links > _LIKELY_LINK) | ((links == best) & (links > _BEST_LINK))
         if not kept.any():
@@ -186,6 +198,8 @@ class LearnedExtractor:
         objects = [[self._object(target, relation) for relation in self._relations] for target in targets]
         possible = torch.tensor([[one is not None for one in row] for row in objects])
         shares = self._heads.namer.chances(*pairs.relation_views(kept, self._meanings), possible)
+        lists = torch.tensor(pairs.list_openers)[pairs.objects[kept]]
+        shares = _shared_out(shares, links[kept], _same(subjects) & ~_same(targets) & (lists[:, None] != lists))
         confidences = links[kept, None] * shares
         chosen = (shares == shares.amax(1, keepdim=True)) | (shares > _SECOND_RELATION)
         for row, column in (chosen & (confidences >= _LEAST_CONFIDENCE)).nonzero().tolist():
@@ -226,6 +240,18 @@ class LearnedExtractor:
             extraction.mentions.append(Mention(*argument.span, entity.iri))
             extraction.entities.append(entity)
         return extraction
+
+
+def _same(arguments: Sequence[_Argument]) -> Tensor:
+    """For each two arguments, whether they are one entity."""
+    names = np.array([argument.entity.iri for argument in arguments])
+    return torch.from_numpy(names[:, None] == names)
+
+
+def _shared_out(shares: Tensor, links: Tensor, rivals: Tensor) -> Tensor:
+    """Each link's relations, given its rivals': a subject seldom has one relation twice, except to a list."""
+    taken = (rivals.float() @ (shares * links[:, None])).clamp(max=1)
+    return normalize(shares * (1 - _RIVALRY * taken), p=1)
 
 
 def _statement(passage: Passage, first: Span, last: Span) -> str | None:
