@@ -36,7 +36,8 @@ def _forget(board: Board, job: Job, user: str) -> None:
         if not job.ending:  # a user's rows cannot be cut out of a file of any format
             job.end("failed", "its files were deleted when a user was forgotten: retry it")
             warnings.warn(f"job {job.id} was stopped, since {job.error}", KgrecWarning, stacklevel=1)
-        if re.search(rf"(?<![^\W_]){re.escape(user[:QUOTED])}(?![^\W_])", _words(board, job)):
+        whole_or_cut = rf"{re.escape(user)}|{re.escape(user[:QUOTED])}"
+        if re.search(rf"(?<![^\W_])(?:{whole_or_cut})(?![^\W_])", _words(board, job)):  # not inside a longer word
             board.remove(job)
             return
     board.save(job)
