@@ -39,6 +39,9 @@ class Snapshot:
     covers: int  # the last entry of the change log that training saw
     encoder: str  # the model that made the catalogue's embeddings, or "none"
 
+    def __post_init__(self) -> None:
+        self.models = dict(sorted(self.models.items()))  # they are fitted in parallel, and finish in any order
+
     def save(self, folder: Path) -> None:
         manifest = {"format": FORMAT_VERSION, "snapshot": files.save(self, folder)}
         (folder / MANIFEST).write_text(json.dumps(manifest), "utf-8")

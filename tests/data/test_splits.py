@@ -8,7 +8,7 @@ from kgrec.jobs.dataset import load_dataset
 
 @pytest.mark.parametrize("timed", [True, False])
 def test_no_fold_shows_a_model_what_it_has_to_find(ws, themed, timed):
-    _, events = themed(items_a_theme=40, users_a_theme=30, history=12)
+    _, events = themed(items_a_theme=40, users_a_theme=100, history=12)
     ws.ingest_events(events if timed else [{"user": event["user"], "item": event["item"]} for event in events])
     data = load_dataset(Context(ws.stores, ws.settings), False).data
     for fold in splits.folds(data, 2, 1000, np.random.default_rng(0)):

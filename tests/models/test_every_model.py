@@ -14,6 +14,7 @@ from kgrec.models.base import Basis, Training
 from kgrec.models.snapshot import Snapshot
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+THEMES = ("board", "glass", "metal", "film")
 
 pytestmark = [pytest.mark.hub, pytest.mark.parametrize("model", MODELS)]
 
@@ -24,6 +25,8 @@ def ws(tmp_path_factory, themed):
     items, events = themed()
     ws.ingest_items(items)
     ws.ingest_events(events)
+    pairs = [(theme, number, (number + step) % 12) for theme in THEMES for number in range(12) for step in (1, 4)]
+    ws.ingest_graph([{"head": f"{theme}-{a}", "relation": "cites", "tail": f"{theme}-{b}"} for theme, a, b in pairs])
     ws.ingest_groups([{"group": "team", "user": f"glass-fan-{number}"} for number in range(3)])
     ws.train(all=True)
     return ws

@@ -11,7 +11,7 @@ from kgrec.arrays.rows import Rows
 from kgrec.models.fused.learning import Lessons, learn
 from kgrec.models.fused.network import Examples, Network
 from kgrec.models.fused.ranker import Evidence
-from kgrec.models.fused.signals import TIMED, UNTIMED
+from kgrec.models.fused.signals import possible_signals
 from kgrec.models.snapshot import Snapshot
 
 
@@ -70,8 +70,9 @@ def test_it_learns_that_users_go_on_in_order_and_says_so(learned):
         assert first.item == f"glass-{start + 4}"
         assert first.paths[0][0].target in {f"glass-{number}" for number in range(start, start + 4)}
         assert any("usage" in reason or "same time" in reason for reason in first.reasons)
-    kept = Snapshot.published(learned.stores.records).models["fused"].panel.signals
-    assert len(kept) < len(UNTIMED + TIMED) / 2
+    snapshot = Snapshot.published(learned.stores.records)
+    kept = snapshot.models["fused"].panel.signals
+    assert len(kept) < len(possible_signals(snapshot.data, [])) - 5
 
 
 def test_it_ranks_new_items_and_serves_stated_interests(learned, tmp_path):

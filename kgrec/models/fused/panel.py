@@ -49,7 +49,7 @@ class Hearing:
     def proposals(self, n: int) -> dict[int, Rows]:
         """By the number of the signal that made them."""
         allowed, signals = self.queries.allowed, self.panel.signals
-        count = len(self.queries.data.catalogue) if allowed is None else np.count_nonzero(allowed)
+        count = len(self.queries.data.catalogue) if allowed is None else int(np.count_nonzero(allowed))
         if count <= ALL_ARE_CANDIDATES:
             width = len(self.queries.data.catalogue)
             items = np.arange(width) if allowed is None else np.flatnonzero(allowed)
