@@ -12,6 +12,7 @@ def main() -> None:
     from kgrec.cli.app import app
 
     gc.set_threshold(200_000)  # jobs build millions of lasting objects, which the default would scan again and again
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, as ids must survive
     warnings.showwarning = lambda message, *where, **more: print(f"warning: {message}", file=sys.stderr)
     try:
         app()

@@ -69,9 +69,12 @@ def test_bad_files_are_refused_and_the_rest_go_on(tmp_path):
     (tmp_path / "e.xml").write_text(f'<!DOCTYPE a [<!ENTITY x SYSTEM "{good.as_uri()}">]><a>&x;</a>')
     nested = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(7))
     (tmp_path / "f.xml").write_text(f'<!DOCTYPE a [<!ENTITY e0 "box">{nested}]><a>&e7;</a>')
+    lock = b"/Encrypt <</Filter/Standard/V 1/R 2/P -4/O(%b)/U(%b)>>/ID[(a)(a)]/Root" % (b"o" * 32, b"u" * 32)
+    (tmp_path / "g.pdf").write_bytes(PDF.replace(b"/Root", lock))
     result = read(tmp_path)
     assert [(item.title, item.text) for item in result.records] == [("good", PROSE)]
-    for refusal, cause in zip(result.refusals, ["scanned", "corrupt", "corrupt", "empty", "XML", "XML"], strict=True):
+    causes = ["scanned", "corrupt", "corrupt", "empty", "XML", "XML", "encrypted"]
+    for refusal, cause in zip(result.refusals, causes, strict=True):
         assert cause in refusal.cause
 
 
