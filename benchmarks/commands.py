@@ -45,9 +45,7 @@ def main(data: Path, scratch: Path) -> None:
         started = time.perf_counter()
         kgrec.open(scratch / f"python-{copies}").ingest_events(scratch / "log.csv")
         in_python = time.perf_counter() - started
-        print(
-            f"{len(rows):,} events: {len(rows) / in_python:,.0f}/s in Python, {len(rows) / by_command:,.0f}/s by CLI"
-        )
+        print(f"{len(rows):,} events: {len(rows) / in_python:,.0f}/s in Python, {len(rows) / by_command:,.0f}/s by CLI")
 
 
 if __name__ == "__main__":

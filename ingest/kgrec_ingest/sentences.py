@@ -58,7 +58,5 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
         return False
     if _TRAILING.fullmatch(word):
         return bool(_OPENER.match(text, following.start(1)))
-    is_list_number = (
-        word.isdigit() and len(word) < 3 and before[: last.start()].rstrip(" ")[-1:] in ("", "\n")
-    )
+    is_list_number = word.isdigit() and len(word) < 3 and before[: last.start()].rstrip(" ")[-1:] in ("", "\n")
     return not is_list_number

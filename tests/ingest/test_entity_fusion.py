@@ -128,14 +128,11 @@ KEPT_APART = {
     "one vocabulary": ACME + thing(A + "other", "Acme Inc.", COMPANY),
     "related": thing(A + "x", "Durham") + thing(B + "x", "Durham") + edge(A + "x", A + "in", B + "x"),
     "columns": value("language", "fra") + value("country", "fra"),
-    "columns through a third": value("language", "Tonga")
-    + value("country", "Tonga")
-    + thing(A + "x", "Tonga"),
+    "columns through a third": value("language", "Tonga") + value("country", "Tonga") + thing(A + "x", "Tonga"),
     "codes": value("language", "fr") + thing(A + "france", "FR"),
     "ambiguous": thing(A + "x", "Mercury") + thing(A + "y", "Mercury (planet)") + value("tags", "mercury"),
     "legal forms": node("Acme Inc.") + node("Acme GmbH") + node("ACME"),
-    "topic and name": thing(A + "x", "Apple", COMPANY)
-    + thing("urn:kgrec:concept:apple", "apple", iris.TOPIC),
+    "topic and name": thing(A + "x", "Apple", COMPANY) + thing("urn:kgrec:concept:apple", "apple", iris.TOPIC),
     "surnames": value("author", "Robert") + value("author", "Roberts"),
     "numbers": value("age", "<5 years")
     + value("age", ">5 years")
@@ -203,9 +200,7 @@ def adopt(marked, linked=()):
     for plain, type, name in re.findall(r"([^\[]*)(?:\[(\w):([^\]]*)\])?", marked):
         text += plain + name
         if name:
-            names.append(
-                Name(len(text) - len(name), len(text), {"P": PERSON, "O": ORGANISATION, "L": PLACE}[type])
-            )
+            names.append(Name(len(text) - len(name), len(text), {"P": PERSON, "O": ORGANISATION, "L": PLACE}[type]))
     entities, [mentions] = adopt_names([text], [names], [list(linked)])
     return entities, [(text[m.start : m.end], m.entity.removeprefix("urn:kgrec:name:")) for m in mentions]
 

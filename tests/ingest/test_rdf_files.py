@@ -194,9 +194,7 @@ def test_empty_files_and_byte_order_marks(load):
 
 
 def test_xml_keeps_its_encoding_simple_entities_and_international_namespaces(load):
-    head = (
-        f'<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE r [<!ENTITY e "{EX}"><!ENTITY f \'&e;f/\'>]>'
-    )
+    head = f'<?xml version="1.0" encoding="ISO-8859-1"?><!DOCTYPE r [<!ENTITY e "{EX}"><!ENTITY f \'&e;f/\'>]>'
     body = f'<e:p rdf:resource="&f;x"/><n:p xmlns:n="{EX}é#">café</n:p>'
     triples = load("a.owl", rdfxml(body, head).encode("latin-1")).records
     assert triples.select("predicate", "object").rows() == [(EX + "p", EX + "f/x"), (EX + "é#p", "café")]
@@ -216,9 +214,7 @@ def test_an_entity_cannot_read_another_file(load, tmp_path):
         load("a.rdf", rdfxml("<e:p>&x;</e:p>", head))
 
 
-@pytest.mark.parametrize(
-    "head", ['<!DOCTYPE r SYSTEM "URI">', '<!DOCTYPE r [<!ENTITY % d SYSTEM "URI"> %d;]>']
-)
+@pytest.mark.parametrize("head", ['<!DOCTYPE r SYSTEM "URI">', '<!DOCTYPE r [<!ENTITY % d SYSTEM "URI"> %d;]>'])
 def test_entities_are_not_taken_from_another_file(load, tmp_path, head):
     (tmp_path / "other.dtd").write_text('<!ENTITY x "private">')
     with pytest.raises(InputError, match=r"not (defined|found)"):

@@ -24,9 +24,7 @@ def triples(trig):
     return from_quads(ox.parse(head + trig, ox.RdfFormat.TRIG))
 
 
-DATA = triples(
-    ':a rdfs:label "A" ; :service _:x . :g { :a rdfs:label "A" . :b rdfs:label "customer service" }'
-)
+DATA = triples(':a rdfs:label "A" ; :service _:x . :g { :a rdfs:label "A" . :b rdfs:label "customer service" }')
 
 
 @pytest.fixture
@@ -53,9 +51,7 @@ def url(monkeypatch):
 
 
 def test_select_sees_each_triple_of_the_union_once():
-    found = sparql(
-        DATA, f"SELECT ?l ?x {{ ?s rdfs:label ?l OPTIONAL {{ ?s <{EX}service> ?x }} }} ORDER BY ?l"
-    )
+    found = sparql(DATA, f"SELECT ?l ?x {{ ?s rdfs:label ?l OPTIONAL {{ ?s <{EX}service> ?x }} }} ORDER BY ?l")
     assert found.to_dicts() == [{"l": "A", "x": "_:x"}, {"l": "customer service", "x": None}]
     assert sparql(DATA, "SELECT DISTINCT ?g { GRAPH ?g { ?s ?p ?o } }").rows() == [(EX + "g",)]
     assert sparql(DATA, f"SELECT (COUNT(*) AS ?n) FROM <{EX}g> {{ ?s ?p ?o }}").rows() == [("2",)]
@@ -161,9 +157,7 @@ def test_pyshacl_is_not_run_when_no_shape_applies(monkeypatch):
     assert validate(DATA) == []
 
 
-@pytest.mark.parametrize(
-    "constraint", ["sh:property [ sh:minCount 1 ]", 'sh:pattern "("', 'sh:minLength "x"']
-)
+@pytest.mark.parametrize("constraint", ["sh:property [ sh:minCount 1 ]", 'sh:pattern "("', 'sh:minLength "x"'])
 def test_a_malformed_shape_is_an_input_error(constraint):
     with pytest.raises(InputError, match="shapes"):
         validate(triples(f":S sh:targetNode :a ; {constraint} ."))

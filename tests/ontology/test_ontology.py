@@ -68,9 +68,7 @@ def test_the_packaging_example():
 
 
 def test_ancestors_survive_cycles_and_skip_restrictions():
-    found = ontology(
-        ":A rdfs:subClassOf :B, [ a owl:Restriction ] . :B rdfs:subClassOf :C . :C rdfs:subClassOf :B ."
-    )
+    found = ontology(":A rdfs:subClassOf :B, [ a owl:Restriction ] . :B rdfs:subClassOf :C . :C rdfs:subClassOf :B .")
     assert found.ancestors(EX + "A") == {EX + "A", EX + "B", EX + "C"}
     assert found.ancestors(EX + "C") == {EX + "B", EX + "C"}
     assert found.ancestors(EX + "Unknown") == {EX + "Unknown"}

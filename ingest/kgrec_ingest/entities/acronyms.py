@@ -9,9 +9,7 @@ def spells(acronym: str, words: list[str]) -> bool:
     """Whether the acronym's letters come in order in the words, starting with the first."""
     letters, long_form = word_key(acronym), " ".join(map(fold, words))
     rest = iter(long_form)
-    return (
-        len(long_form) > len(letters) + 2 and long_form[0] == letters[0] and all(c in rest for c in letters)
-    )
+    return len(long_form) > len(letters) + 2 and long_form[0] == letters[0] and all(c in rest for c in letters)
 
 
 def definitions(words: Words) -> dict[str, tuple[int, int]]:

@@ -76,9 +76,7 @@ def proper_names(vocabulary: Vocabulary) -> set[str]:
 
     "Apple" is a name in a vocabulary that also has "melodrama"; "Polymers" is none beside "Thin films".
     """
-    topics = {
-        types for types in {e.types for e in vocabulary.entities.values()} if _is_topic(vocabulary, types)
-    }
+    topics = {types for types in {e.types for e in vocabulary.entities.values()} if _is_topic(vocabulary, types)}
     capitals_matter: Counter[str] = Counter()
     for entity in vocabulary.entities.values():
         first, _, rest = entity.label.partition(" ")
@@ -127,9 +125,7 @@ def _whole_forms(entity: Entity, proper: bool) -> Iterator[tuple[Key, Form]]:
             names.setdefault(f"{inverted[2]} {inverted[1]}", Strength.SHORT)  # "Austen, Jane"
     for name, strength in names.items():
         words = Words(name)
-        is_vague_alias = (
-            name != entity.label and not proper and not is_acronym(name) and lexicon.is_vague(name.lower())
-        )
+        is_vague_alias = name != entity.label and not proper and not is_acronym(name) and lexicon.is_vague(name.lower())
         if is_vague_alias or not _can_name(words.written, curated):
             continue
         is_name = (proper or strength == Strength.SHORT) and is_capitalised(name)

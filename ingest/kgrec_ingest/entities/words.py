@@ -123,7 +123,5 @@ class Words:
             first -= 1
         while last - i < 8 and last + 1 < len(self) and not self.opens_sentence(last + 1):
             last += 1
-        content = [
-            word for word in self.written[first : last + 1] if not lexicon.is_function_word(fold(word))
-        ]
+        content = [word for word in self.written[first : last + 1] if not lexicon.is_function_word(fold(word))]
         return len(content) > 1 and not any(word.islower() and len(word) > 3 for word in content)

@@ -21,9 +21,7 @@ _PREDICATE, _OBJECT = pl.col("predicate"), pl.col("object")
 _CALLS_CODE = _PREDICATE.is_in(
     [SH + name for name in ("sparql", "js", "target", "validator", "nodeValidator", "propertyValidator")]
 )
-_IS_CODE = _PREDICATE.is_in([SH + "select", SH + "ask", SH + "construct"]) | (
-    _OBJECT == SH + "ConstraintComponent"
-)
+_IS_CODE = _PREDICATE.is_in([SH + "select", SH + "ask", SH + "construct"]) | (_OBJECT == SH + "ConstraintComponent")
 
 
 @dataclass(frozen=True, order=True)
@@ -59,8 +57,7 @@ def validate(triples: pl.DataFrame) -> list[Violation]:
 
 def _has_targets(triples: pl.DataFrame, shapes: pl.DataFrame) -> bool:
     classes, properties = (
-        shapes.filter(_PREDICATE.eq(SH + kind))["object"].to_list()
-        for kind in ("targetClass", "targetSubjectsOf")
+        shapes.filter(_PREDICATE.eq(SH + kind))["object"].to_list() for kind in ("targetClass", "targetSubjectsOf")
     )
     return triples.select((_OBJECT.is_in(classes) | _PREDICATE.is_in(properties)).any()).item()
 

@@ -71,6 +71,7 @@ def learn(
     sample = describe(test.evidence)
     centre, spread = sample.mean(axis=0), sample.std(axis=0) + 0.01
     centre[-1], spread[-1] = 0, 1
+    del sample
     cells = Rows.stacked([part.evidence.cells for part in parts])
     shares = cells.values * cells.spread(np.concatenate([part.sought for part in parts]) ** -0.5)
     features = ((describe(parts.pop(0).evidence) - centre) / spread for _ in range(len(parts)))
@@ -92,7 +93,7 @@ def learn(
         weights = rivals[best] + 0.02 * blend  # the others order what the best source knows nothing of
         used = np.flatnonzero(weights)
         return Ranker.blend(weights[used], traits), used, "best source" if best else "blend"
-    examples.features = examples.features.take(columns, axis=1)
+    examples.columns = columns
     return (
         ranker(network.trained(examples, np.arange(len(askers)), steps, jitter[columns], rng)),
         signals,

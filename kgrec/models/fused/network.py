@@ -29,6 +29,7 @@ class Examples:
     targets: Rows
     features: ndarray  # cells x features
     unit: float = 1.0  # what 1 stands for in `features`
+    columns: ndarray | None = None  # the features that `take` gives, if not all
 
     @classmethod
     def packed(cls, targets: Rows, blocks: Iterable[ndarray], width: int) -> Examples:
@@ -41,7 +42,9 @@ class Examples:
 
     def take(self, lists: ndarray) -> Examples:
         starts, cells = self.targets.cells_of(lists)
-        return Examples(self.targets.of_cells(starts, cells), self.features.take(cells, axis=0) * np.float32(self.unit))
+        features = self.features.take(cells, axis=0)
+        features = features if self.columns is None else features.take(self.columns, axis=1)
+        return Examples(self.targets.of_cells(starts, cells), features * np.float32(self.unit))
 
 
 @dataclass
