@@ -61,9 +61,18 @@ class Reasons:
                 (reasons if by_graph else evidence)[f"{start.words}; {path.words}"] = start.steps + path.steps
             if path is None or not by_graph:
                 reasons[f"{start.words}; {TIES[cause.basis]}"] = [*start.steps]
+        if len(self._query.liked.columns) and all(cause.basis in GENERAL for cause in causes):
+            part = self._most_alike(item)  # no one liking is the cause, but one may still show why it fits
+            if path := self._path(paths, part):
+                start = self._start(part)
+                evidence[f"{start.words}; {path.words}"] = start.steps + path.steps
         evidence = {words: steps for words, steps in evidence.items() if words not in reasons}
         result.reasons, result.evidence = list(reasons), list(evidence)
         result.paths = [*reasons.values(), *evidence.values()]
+
+    def _most_alike(self, item: int) -> int:
+        text = self._catalogue.text.rows
+        return int(text.take(np.array([item])).dots_at(text, self._query.liked).argmax())
 
     def _start(self, part: int) -> Path:
         query = self._query

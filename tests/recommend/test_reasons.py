@@ -70,3 +70,9 @@ def test_a_usage_cause_keeps_the_graph_path_as_mere_evidence(trained):
     first = trained.recommend(history=["glass-1"], model="item-graph")[0]
     assert first.reasons[0].endswith("usage patterns tie the two together")
     assert "; both are about " in first.evidence[0]
+
+
+def test_a_cause_in_other_peoples_likings_gets_evidence_from_ones_own(trained):
+    first = trained.recommend(history=["glass-1"], model="user-neighbours")[0]
+    assert first.reasons == ["It suits people with similar interests"]
+    assert first.evidence[0].startswith("You had") and first.paths[1][0].target == "glass-1"
