@@ -66,10 +66,6 @@ def parse_changed(context: Context, files: Sequence[DocumentFile]) -> Parsed:
     changed = [file for file in files if stored.get(file.id, {}).get("file") != hashes[file.id]]
     with context.progress("Reading documents", len(changed)) as advance:
         reading = read_documents(changed, lambda: advance(1))
-    for item in reading.records:
-        if stored.get(item.id, {}).get("file"):  # what the last version stated and this one does not, goes
-            item.links = {"authors": [], "keywords": [], **item.links}
-            item.attributes = {"date": "", **item.attributes}
     return Parsed(reading.records, hashes, reading.refusals, len(files) - len(changed))
 
 

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from kgrec_ingest.entities.vocabulary import Entity
 from kgrec_ingest.records import Mention
@@ -44,11 +43,6 @@ class Extraction:
     refused: list[RefusedFact] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     entities: list[Entity] = field(default_factory=list)
-
-
-class Extractor(Protocol):
-    def extract(self, texts: Sequence[str], mentions: list[list[Mention]], types: Types) -> list[Extraction]:
-        """Each text's facts, given its mentions and the classes of each entity."""
 
 
 def by_span(spans: Sequence[Span], mentions: Sequence[Mention]) -> Iterator[tuple[Span, list[Mention]]]:
