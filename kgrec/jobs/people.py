@@ -1,11 +1,9 @@
 """Ingesting events, users and groups."""
 
-import time
 from collections.abc import Mapping
 
 import polars as pl
 
-from kgrec.errors import InputError
 from kgrec.jobs.context import Context
 from kgrec.jobs.forget import forgotten
 from kgrec.jobs.report import IngestReport, input_name
@@ -37,13 +35,6 @@ def ingest_events(context: Context, table: Table, columns: Columns, date_order: 
     stored = records.add_events(events) if len(events) else 0
     refusals = reading.refusals + _blocked(table, len(reading.records) - len(events))
     return IngestReport(stored, len(events) - stored, refusals)
-
-
-def record(context: Context, user: object, item: object, action: str, rating: float | None, timestamp: object) -> None:
-    moment = time.time_ns() // 1000 if timestamp is None else timestamp
-    event = {"user": user, "item": item, "action": action, "rating": rating, "timestamp": moment}
-    for refusal in ingest_events(context, [event], None, None).refusals:
-        raise InputError(refusal.cause)
 
 
 def ingest_users(context: Context, table: Table, columns: Columns) -> IngestReport:
