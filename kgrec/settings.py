@@ -40,6 +40,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = DEFAULT_EMBEDDING_MODEL  # or "none"
     names: str = DEFAULT_NAME_MODEL  # a hub name, a folder, "spacy:PIPELINE" or "none"
     seed: int = 0
+    models: dict[str, dict[str, Any]] = {}  # each model checks its own
 
     def __post_init__(self) -> None:
         if self.rating_scale and self.rating_scale[0] >= self.rating_scale[1]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from numpy import ndarray
 from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.histories import Feedback, Histories
+from kgrec.data.histories import Feedback, Histories, Log
 
 
 @dataclass
@@ -27,6 +27,8 @@ class Dataset:
     members: Rows  # users x users: a group's row holds its members
     present: ndarray | None = None  # false for a user forgotten since training
     timed: bool | None = None  # settled once, so that a split of the data agrees with the whole
+    attributes: Strings | None = None  # each user's, as COLUMN=VALUE lines
+    log: Log | None = None  # only while training: a published snapshot leaves it out
 
     def __post_init__(self) -> None:
         if self.timed is None:
@@ -54,5 +56,27 @@ class Dataset:
         """People's likings. Groups' rows are empty, so that a joint choice does not count twice."""
         return self.histories.liked.where(self.personal)
 
+    @cached_property
+    def events(self) -> Log:
+        """For training: the events behind the histories, dislikes too, by user and time. Hidden ones are left out."""
+        assert self.log is not None
+        log = self.log[np.lexsort((self.log.times, self.log.users))]
+        cells = Rows.of(np.bincount(log.users, minlength=len(self.users)), log.items, (), len(self.catalogue))
+        return log[self.histories.seen.at(cells) > 0]
+
+    @cached_property
+    def ratings(self) -> Log:
+        """Of those events, each user's latest rating of each item."""
+        rated = self.events[~np.isnan(self.events.ratings)]
+        pairs = rated.users.astype(np.int64) * len(self.catalogue) + rated.items
+        return rated[np.sort(len(pairs) - 1 - np.unique(pairs[::-1], return_index=True)[1])]
+
+    def attributes_of(self, users: Sequence[int] | ndarray) -> list[list[str]]:
+        return [self.attributes[user].splitlines() if user >= 0 and self.attributes else [] for user in users]
+
     def keywords_of(self, users: Sequence[int] | ndarray) -> list[list[str]]:
         return [self.keywords[user].splitlines() if user >= 0 else [] for user in users]
+
+
+def attribute_lines(attributes: Mapping[str, str]) -> list[str]:
+    return [" ".join(f"{column}={value}".split()) for column, value in attributes.items()]

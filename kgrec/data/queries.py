@@ -28,12 +28,13 @@ class Queries:
     keywords: list[list[str]]
     barred: Rows  # items that each one's list must leave out
     allowed: ndarray | None = None  # a mask over the catalogue, for the whole batch
+    attributes: list[list[str]] | None = None  # as in `Dataset.attributes`
 
     @classmethod
     def of(cls, data: Dataset, users: ndarray, allowed: ndarray | None = None) -> Queries:
         """For users as the dataset knows them."""
         histories = data.histories.take(users)
-        return cls(data, users, histories, data.keywords_of(users), histories.seen, allowed)
+        return cls(data, users, histories, data.keywords_of(users), histories.seen, allowed, data.attributes_of(users))
 
     def __len__(self) -> int:
         return len(self.users)
@@ -61,12 +62,13 @@ class Queries:
             keywords,
             self.barred.take(rows),
             self.allowed,
+            self.attributes and [self.attributes[row] for row in rows],
         )
 
     def liking(self, liked: Rows) -> Queries:
         """With other likings, whose times and actions are not known."""
         histories = Histories(liked, _UNKNOWN, _UNKNOWN, self.histories.seen)
-        return Queries(self.data, self.users, histories, self.keywords, self.barred, self.allowed)
+        return Queries(self.data, self.users, histories, self.keywords, self.barred, self.allowed, self.attributes)
 
     @lazy
     def parts(self) -> Queries:

@@ -10,7 +10,7 @@ import polars as pl
 from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.dataset import Dataset
+from kgrec.data.dataset import Dataset, attribute_lines
 from kgrec.data.histories import Feedback, Histories, Log
 from kgrec.data.profiles import Profiles
 from kgrec.jobs import sources
@@ -64,6 +64,7 @@ def build_dataset(
     sizes[users.lookup(groups)] = list(map(len, groups.values()))
     members = users.lookup(member for group in sorted(groups) for member in groups[group])
     keywords = Strings.of("\n".join(people[id]["interests"]) if id in people else "" for id in ids)
+    attributes = Strings.of("\n".join(attribute_lines(people[id]["attributes"])) if id in people else "" for id in ids)
     histories = Histories.of(log, feedback, len(users), len(catalogue))
     data = Dataset(
         catalogue,
@@ -72,6 +73,8 @@ def build_dataset(
         histories,
         keywords,
         Rows.of(sizes, members, np.ones(len(members)), len(ids)),
+        attributes=attributes,
+        log=log,
     )
     return data, log
 

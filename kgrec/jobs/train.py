@@ -74,7 +74,7 @@ def complete(context: Context, snapshot: Snapshot, training: Training, events: i
         with context.progress(f"Training {name}", None):
             training.model(name)
     with TemporaryDirectory() as folder:
-        replace(snapshot, models=training.fitted).save(Path(folder))
+        replace(snapshot, data=replace(data, log=None), models=training.fitted).save(Path(folder))
         records.publish(snapshot.id, Path(folder), snapshot.covers)
     records.put(Kind.STATE, {sources.REQUESTED: training.requested})
     return TrainReport(

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from threading import Lock
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+import msgspec
 import numpy as np
 from numpy import ndarray
 
@@ -16,10 +17,13 @@ from kgrec.arrays.parallel import single_threaded_blas
 from kgrec.arrays.rows import Rows
 from kgrec.data.dataset import Dataset
 from kgrec.data.queries import Groups, Queries
+from kgrec.errors import WorkspaceError
 from kgrec.models import model_class
 from kgrec.models.aggregation import PROPOSALS, Aggregation
 from kgrec.models.scores import Scores, for_each
 from kgrec.settings import Settings
+
+Options = TypeVar("Options", bound=msgspec.Struct)
 
 
 class Basis(Enum):
@@ -57,6 +61,13 @@ class Training:
     fitted: dict[str, Model] = field(default_factory=dict)
     _locks: dict[str, Lock] = field(default_factory=dict, init=False)
 
+    def options(self, name: str, kind: type[Options]) -> Options:
+        """The settings under [models.NAME], as a struct that refuses unknown keys."""
+        try:
+            return msgspec.convert(self.settings.models.get(name, {}), kind, strict=False)
+        except ValueError as error:
+            raise WorkspaceError(f"bad settings under [models.{name}]: {error}") from error
+
     def model(self, name: str) -> Model:
         with self._locks.setdefault(name, Lock()), single_threaded_blas():
             if name not in self.fitted:
@@ -74,6 +85,7 @@ class Model(ABC):
     uses_embeddings: ClassVar[bool] = False
     cost: ClassVar[float] = 15  # rough microseconds a query; fixed, so that the same data gives the same model
     choices: ClassVar[tuple[Mapping[str, Any], ...]] = ()  # keywords for `fit`, among which validation picks
+    parts: ClassVar[tuple[type, ...]] = ()  # the dataclasses of its own that it holds, for a snapshot to find
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -85,6 +97,10 @@ class Model(ABC):
 
     @abstractmethod
     def score(self, queries: Queries) -> Scores: ...
+
+    def can_answer(self, queries: Queries) -> ndarray:
+        """For whom it has something to go by. The others get the fallback."""
+        return queries.informed
 
     def preferences(self, members: Queries) -> Scores:
         """Each member's own scores, from which a group's are made."""

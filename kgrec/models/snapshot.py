@@ -11,23 +11,18 @@ from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings
 from kgrec.data.catalogue import Catalogue, Edges, Tags
 from kgrec.data.dataset import Dataset
-from kgrec.data.histories import Feedback, Histories
+from kgrec.data.histories import Feedback, Histories, Log
 from kgrec.data.likeness import Embeddings, Features
 from kgrec.errors import WorkspaceError
 from kgrec.models import MODELS, model_class
 from kgrec.models.base import Model
-from kgrec.models.fused.groups import GroupRanker, GroupSources
-from kgrec.models.fused.network import Network
-from kgrec.models.fused.panel import Panel
-from kgrec.models.fused.ranker import Ranker
-from kgrec.models.fused.signals import Signal
 from kgrec.stores.protocols import RecordStore
 from kgrec.text.tfidf import TermWeights
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-PARTS = (Rows, IdMap, Strings, Catalogue, Edges, Features, Tags, Dataset, Feedback, Histories, TermWeights, Embeddings)
-FUSED_PARTS = (Panel, Signal, Ranker, Network, GroupRanker, GroupSources)
+ARRAYS = (Rows, IdMap, Strings, TermWeights)
+DATA = (Catalogue, Edges, Features, Tags, Embeddings, Dataset, Feedback, Histories, Log)
 
 
 @dataclass
@@ -54,7 +49,7 @@ class Snapshot:
                 f"{folder} has format version {manifest['format']}, and this kgrec reads {FORMAT_VERSION}: "
                 "upgrade kgrec, or run `kgrec train` again"
             )
-        return files.load(manifest["snapshot"], folder, _find_class)
+        return files.load(manifest["snapshot"], folder, _Classes().__getitem__)
 
     @classmethod
     def published(cls, records: RecordStore) -> Snapshot | None:
@@ -67,8 +62,13 @@ class Snapshot:
         return None
 
 
-def _find_class(name: str) -> type:
-    for part in (Snapshot, *PARTS, *FUSED_PARTS):
-        if part.__name__ == name:
-            return part
-    return model_class(next((model for model, path in MODELS.items() if path.endswith(f":{name}")), name))
+class _Classes(dict[str, type]):
+    """The only classes that a manifest can name. A model is imported when it is met, and brings its parts."""
+
+    def __init__(self) -> None:
+        super().__init__((part.__name__, part) for part in (Snapshot, *ARRAYS, *DATA))
+
+    def __missing__(self, name: str) -> type:
+        model = model_class(next((model for model, path in MODELS.items() if path.endswith(f":{name}")), name))
+        self.update((part.__name__, part) for part in model.parts)
+        return model

@@ -116,7 +116,7 @@ class Recommender:
         scores = self._model.score(queries)
         ranked = scores.top(self._depth)
         if self._name != FALLBACK:  # whatever a model says to someone it knows nothing about is a fallback
-            ranked = ranked.where(ranked.spread(queries.informed))
+            ranked = ranked.where(ranked.spread(self._model.can_answer(queries)))
         ranked = self._varied(ranked)
         lists = self._results(ids, ranked, queries)
         for row, results in enumerate(lists if self._request.reasons else ()):

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy import ndarray
 
-from kgrec.data.dataset import Dataset
+from kgrec.data.dataset import Dataset, attribute_lines
 from kgrec.data.histories import Feedback, Histories, Log
 from kgrec.data.profiles import Profiles
 from kgrec.data.queries import Queries
@@ -67,7 +67,11 @@ class View:
         keywords = [
             users[id]["interests"] if id in users else stated for id, stated in zip(ids, queries.keywords, strict=True)
         ]
-        return replace(queries, histories=histories, keywords=keywords, barred=histories.seen)
+        attributes = [
+            attribute_lines(users[id]["attributes"]) if id in users else known
+            for id, known in zip(ids, queries.attributes or (), strict=True)
+        ]
+        return replace(queries, histories=histories, keywords=keywords, barred=histories.seen, attributes=attributes)
 
     def histories(self, ids: Sequence[str], events: Sequence[Event]) -> Histories:
         data, rows = self.data, {id: row for row, id in enumerate(ids)}

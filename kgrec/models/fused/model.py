@@ -13,9 +13,11 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Groups, Queries
 from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import TRACEABLE, Basis, Cause, Model, Training
-from kgrec.models.fused.groups import GroupRanker
+from kgrec.models.fused.groups import GroupRanker, GroupSources
+from kgrec.models.fused.network import Network
 from kgrec.models.fused.panel import ALL, USUAL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Evidence, Ranker, as_scores
+from kgrec.models.fused.signals import Signal
 from kgrec.models.fused.tracing import Tracer
 from kgrec.models.interest_graph import InterestGraph
 from kgrec.models.scores import Scores
@@ -32,6 +34,7 @@ class Fused(Model):
     kind: str  # network, blend or best source
     groups: GroupRanker | None = None
     uses_embeddings = True
+    parts = (Panel, Signal, Ranker, Network, GroupRanker, GroupSources)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
