@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from threading import Lock
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -48,6 +49,23 @@ TRACEABLE = (Basis.GRAPH, Basis.MEANING, Basis.USAGE, Basis.SEQUENCE)
 class Cause(NamedTuple):
     basis: Basis
     part: int = -1  # the liking or keyword that brought most, as numbered by `Queries.parts`
+    detail: str = ""  # words to end the reason with, such as a model's attention weights
+
+
+class Checkpoints(Protocol):
+    """Where a long fit keeps its state, until the training that it is part of has ended."""
+
+    def get(self, name: str) -> bytes:
+        """Empty if there is none."""
+
+    def put(self, name: str, state: bytes) -> None: ...
+
+
+class Words(NamedTuple):
+    """An item's BERT vectors: a row for each token."""
+
+    title: ndarray
+    text: ndarray
 
 
 @dataclass
@@ -59,6 +77,12 @@ class Training:
     requested: tuple[str, ...] = ()  # the models that the user named
     chosen: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that validation picked
     fitted: dict[str, Model] = field(default_factory=dict)
+    trial: bool = False  # the models are only for a validation fold, so a slow one may settle for less
+    progress: Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]] = field(
+        default=lambda stage, total: nullcontext(lambda done: None)
+    )
+    checkpoints: Checkpoints | None = None
+    words: Callable[[Sequence[str]], Mapping[str, Words]] = field(default=lambda items: {})  # of those that have any
     _locks: dict[str, Lock] = field(default_factory=dict, init=False)
 
     def options(self, name: str, kind: type[Options]) -> Options:
@@ -86,6 +110,7 @@ class Model(ABC):
     cost: ClassVar[float] = 15  # rough microseconds a query; fixed, so that the same data gives the same model
     choices: ClassVar[tuple[Mapping[str, Any], ...]] = ()  # keywords for `fit`, among which validation picks
     parts: ClassVar[tuple[type, ...]] = ()  # the dataclasses of its own that it holds, for a snapshot to find
+    baseline_of: ClassVar[str | None] = None  # beside that model, `fused` has no use for this one
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from kgrec.errors import InputError
 from kgrec.models.aggregation import Strategy
@@ -14,6 +14,9 @@ from kgrec.recommend.lists import Recommender, Request
 from kgrec.recommend.results import Hit, Recommendation
 from kgrec.recommend.similar import similar
 from kgrec.workspace.base import Base, Id
+
+if TYPE_CHECKING:
+    from kgrec.recommend.categories import Category
 
 
 class Choices(TypedDict, total=False):
@@ -57,6 +60,21 @@ class Lists(Base):
         """The lists of many users and groups, one after another, made on all cores."""
         lists = self._recommender(k, choices).for_ids(list(dict.fromkeys(_ids(ids))))
         return (result for results in lists for result in results)
+
+    def recommend_categories(
+        self, id: Id, column: str, k: int = 10, *, resources: int = 5, **choices: Unpack[Choices]
+    ) -> list[Category]:
+        """The values of a column that a user or group will want next, each with items and with similar values."""
+        from kgrec.recommend.categories import recommend_categories
+
+        request = _request(k, choices)
+        return recommend_categories(self._live.view(), str(id), column, request, resources, self.settings)
+
+    def predict_rating(self, user: Id, item: Id) -> float:
+        """The rating that the user would give, on the log's own scale, by `lsgnn`."""
+        from kgrec.recommend.ratings import predict_rating
+
+        return predict_rating(self._live.view(), str(user), str(item))
 
     def similar(self, item: Id, k: int = 10, *, user: Id | None = None, **choices: Unpack[Choices]) -> list[Hit]:
         """Items like this one: public items, and with `user` also those in that user's audience."""

@@ -1,0 +1,1 @@
+"""The neural recommenders. PyTorch trains them and ONNX Runtime serves them, so only training imports torch."""
