@@ -1,0 +1,68 @@
+"""From readers to portraits: labels, then factors, then clusters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from kgrec.arrays.rows import Rows
+from kgrec.data.queries import Queries
+from kgrec.portraits.attributes import AttributeLabels
+from kgrec.portraits.clusters import Clusters, by_cluster, sampled
+from kgrec.portraits.factors import RotatedFactors
+from kgrec.portraits.placing import Placing, attributes_of, directions
+from kgrec.portraits.topics import TopicLabels, dense
+
+LABEL_SAMPLE = 10_000  # readers are enough to choose the labels
+SLACK = 0.4  # of the readers' usual distance from the middle
+DOUBT = 20  # readers of no particular portrait that each attribute label starts with
+
+
+@dataclass
+class Analysis:
+    queries: Queries
+    placing: Placing
+    factors: RotatedFactors
+    clusters: Clusters  # of the readers
+    readers: ndarray  # the rows of `queries` that have topics
+    shares: ndarray  # readers x topic labels
+    scores: ndarray  # readers x factors
+    attributes: Rows  # users x attribute labels
+    members: ndarray  # each user's portrait, or -1 if nothing is known of them
+
+    @classmethod
+    def of(cls, queries: Queries, k: int | None, seed: int) -> Analysis:
+        sample = sampled(np.flatnonzero(queries.liked.lengths), LABEL_SAMPLE, seed)
+        topics = TopicLabels.fit(queries.data.catalogue, queries.liked.take(sample))
+        shares = topics.shares(queries)
+        readers = np.flatnonzero(shares.any(axis=1))
+        shares = shares[readers]
+        labels = np.sqrt(shares)  # which keeps a few devotees of a rare topic from outweighing everyone else
+        factors = RotatedFactors.fit(labels)
+        weights = factors.weights()
+        labels -= factors.means
+        scores = (labels @ weights.astype(np.float32)).astype(float)
+        strengths = np.sqrt(factors.variances)  # a weak factor is mostly noise, and must not count as a strong one
+        slack = SLACK * float(np.linalg.norm(strengths)) or 1.0
+        clusters = Clusters.fit(directions(scores * strengths, slack), k, seed)
+
+        names = AttributeLabels.fit(attributes_of(queries))
+        attributes = names.rows(attributes_of(queries))
+        sizes = np.bincount(clusters.members, minlength=1).clip(1)
+        usual, counts = sizes / sizes.sum(), dense(by_cluster(clusters.members).times(attributes.take(readers))).T
+        evidence = np.log((counts / usual + DOUBT) / (counts.sum(axis=1, keepdims=True) + DOUBT)).astype(np.float32)
+        placing = Placing(
+            topics, names, factors.means, weights * strengths, slack, clusters.centres, np.log(sizes), evidence
+        )
+
+        members = np.where(queries.histories.seen.lengths > 0, (clusters.centres**2).sum(axis=1).argmin(), -1)
+        guessed = (attributes.dense_times(evidence) + placing.priors).argmax(axis=1)
+        members = np.where(attributes.lengths > 0, guessed, members)
+        members[readers] = clusters.members
+        return cls(queries, placing, factors, clusters, readers, shares, scores, attributes, members)
+
+    def membership(self) -> Rows:
+        """Portraits x users, all 1."""
+        return Rows.one_each(self.members, len(self.clusters.centres)).where(self.members >= 0).transposed()
