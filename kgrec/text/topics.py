@@ -1,17 +1,17 @@
 """An LSTM that files documents under topics, learned from the documents that have some."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
+from kgrec.text.topic_words import CONFIDENT as CONFIDENT
+from kgrec.text.topic_words import confident, word_chunks, word_features
 from kgrec_ingest.errors import InputError
-from kgrec_ingest.names.tags import WORD
 from kgrec_ingest.neural import bilstm
 from kgrec_ingest.neural.batches import blocks
+from kgrec_ingest.neural.vocabulary import PADDING, UNKNOWN
 
-CONFIDENT = 0.6  # a wrong topic becomes a wrong reason, so an even chance is not enough
 _KIND = "topic classifier"
 _SIZE = 128
 
@@ -28,7 +28,7 @@ class TopicClassifier:
         """Learn from texts and their topics. A text with no labels is an example of none of the topics."""
         if len(texts) != len(labels):
             raise InputError(f"there are {len(texts)} texts but {len(labels)} lists of topics")
-        examples = sorted((_chunks(text), sorted(set(own))) for text, own in zip(texts, labels, strict=True))
+        examples = sorted((word_chunks(text), sorted(set(own))) for text, own in zip(texts, labels, strict=True))
         examples = [(chunks, own) for chunks, own in examples if chunks]
         if len({tuple(own) for _, own in examples}) < 2:
             raise InputError("the topic classifier needs texts that differ in their topics to learn from")
@@ -51,7 +51,7 @@ class TopicClassifier:
 
         shares = np.bincount([column for own in targets for column in own]) / (len(examples) + 1)
         with bilstm.seeded(seed):
-            network = bilstm.WordLstm.for_corpus(sequences, topics, _SIZE, _features)
+            network = bilstm.WordLstm.for_corpus(sequences, topics, _SIZE, word_features)
             network.head.bias.data = torch.from_numpy(shares).float().logit()  # start from the base rates
             batch_words = max(1024, 16 * sum(map(len, sequences)) // len(sequences))
             # The LSTM learns slowly, or it learns the examples by heart before the words have settled.
@@ -67,11 +67,7 @@ class TopicClassifier:
 
     def predict(self, texts: Sequence[str]) -> list[list[tuple[str, float]]]:
         """Each text's confident topics with their probabilities, likeliest first. There may be none."""
-        return [
-            sorted(((self.topics[i], float(row[i])) for i in np.flatnonzero(row >= CONFIDENT)), key=lambda t: -t[1])
-            for block in blocks(texts)
-            for row in self.probabilities(texts[block])
-        ]
+        return [confident(self.topics, row) for block in blocks(texts) for row in self.probabilities(texts[block])]
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The pooled states, as float32 unit rows. A text with no words gets zeros."""
@@ -82,7 +78,7 @@ class TopicClassifier:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "TopicClassifier":
-        return cls(bilstm.WordLstm.from_bytes(data, _KIND, _features))
+        return cls(bilstm.WordLstm.from_bytes(data, _KIND, word_features))
 
     @torch.inference_mode()
     def _states(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -91,26 +87,17 @@ class TopicClassifier:
         lengths = np.zeros((len(texts), 1), np.float32)
         has_evidence = np.zeros(len(texts), bool)
         for block in blocks(texts):
-            chunks = [(owner, chunk) for owner in range(len(texts))[block] for chunk in _chunks(texts[owner])]
+            chunks = [(owner, chunk) for owner in range(len(texts))[block] for chunk in word_chunks(texts[owner])]
             ids = self._network.feature_ids([chunk for _, chunk in chunks])
             for batch, tensor in bilstm.batches(ids):
                 for i, state in zip(batch, _pooled(self._network, tensor).numpy(), strict=True):
                     owner, chunk = chunks[i]
                     sums[owner] += state * len(chunk)
                     lengths[owner] += len(chunk)
-                    has_evidence[owner] |= (ids[i][:, 0] > bilstm.UNKNOWN).any()
+                    has_evidence[owner] |= (ids[i][:, 0] > UNKNOWN).any()
         return sums / np.maximum(lengths, 1), has_evidence
 
 
 def _pooled(network: bilstm.WordLstm, ids: torch.Tensor) -> torch.Tensor:
-    present = ids[..., :1] != bilstm.PADDING
+    present = ids[..., :1] != PADDING
     return (network(ids) * present).sum(1) / present.sum(1).sqrt()
-
-
-def _features(word: str) -> list[str]:
-    return [f"w {word}", f"p {word[:5]}"]  # the beginning stands in for a stemmer, in any language
-
-
-def _chunks(text: str) -> list[list[str]]:
-    words = [word for word in WORD.findall(unicodedata.normalize("NFKC", text).casefold()) if word[0].isalnum()]
-    return [words[start : start + bilstm.LONGEST] for start in range(0, len(words), bilstm.LONGEST)]

@@ -15,13 +15,12 @@ from torch import nn
 
 from kgrec_ingest.errors import InputError, KgrecError
 from kgrec_ingest.neural.batches import equal_length_batches
+from kgrec_ingest.neural.vocabulary import LONGEST as LONGEST
+from kgrec_ingest.neural.vocabulary import PADDING, UNKNOWN, Features, Vocabulary
 
-Features = Callable[[str], Sequence[str]]  # a word's spelling, parts and shape: the same number for every word
 Batch = tuple[list[int], torch.Tensor]  # positions in the sequences given, and their feature ids
 Loss = Callable[[list[int], torch.Tensor], torch.Tensor]
 
-LONGEST = 256  # words in a sequence; callers cut longer texts into several
-PADDING, UNKNOWN = 0, 1
 _FORMAT = 1
 _MOST_FEATURES = 50_000
 _MOST_ROUNDS, _PATIENCE = 30, 2
@@ -39,8 +38,8 @@ class WordLstm(nn.Module):
 
     def __init__(self, vocabulary: list[str], labels: list[str], size: int, features: Features) -> None:
         super().__init__()
-        self.vocabulary, self.labels, self.size, self._features = vocabulary, labels, size, features
-        self._ids = {feature: i for i, feature in enumerate(vocabulary, UNKNOWN + 1)}
+        self.vocabulary, self.labels, self.size = vocabulary, labels, size
+        self._vocabulary = Vocabulary(vocabulary, features)
         self.embedding = nn.Embedding(len(vocabulary) + 2, size, padding_idx=PADDING)
         self.embedding.weight.data *= 0.03
         self.lstm = nn.LSTM(size, size // 2, batch_first=True, bidirectional=True)
@@ -58,14 +57,7 @@ class WordLstm(nn.Module):
         return cls(common[:_MOST_FEATURES], labels, size, features)
 
     def feature_ids(self, sequences: Sequence[list[str]]) -> list[np.ndarray]:
-        """Each sequence as (words, features). Its padding depends on its own length alone, not on a batch."""
-        rows = {word: row for row, word in enumerate({word for words in sequences for word in words}, 1)}
-        table = np.array(
-            [[PADDING] * len(self._features("a"))]
-            + [[self._ids.get(feature, UNKNOWN) for feature in self._features(word)] for word in rows],
-            np.int32,
-        )
-        return [table[[rows[word] for word in words] + [0] * _padding(len(words))] for words in sequences]
+        return self._vocabulary.feature_ids(sequences)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         if self.training:  # hiding features teaches it to cope with words that it has never seen
@@ -91,11 +83,6 @@ class WordLstm(nn.Module):
         except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
             raise InputError(f"this is no saved {kind} that kgrec can read ({error}); train it again") from error
         return network.eval()
-
-
-def _padding(length: int) -> int:
-    step = 1 << max(2, length.bit_length() - 3)  # few distinct lengths, and at most a quarter wasted
-    return -length % step if length else step
 
 
 def batches(ids: Sequence[np.ndarray], words: int = 4096) -> Iterator[Batch]:

@@ -1,0 +1,94 @@
+"""Making one user's bundle for the edge client."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+from numpy import ndarray
+
+from kgrec.data.queries import Queries
+from kgrec.edge.bundle import MAX_BYTES, MAX_UNPACKED, Bundle, Packed, Table
+from kgrec.errors import InputError, WorkspaceError
+from kgrec.jobs.bundle.imitation import Teacher
+from kgrec.jobs.bundle.shelf import LONGEST_NAME, classifier, shelf
+from kgrec.jobs.bundle.tables import tables
+from kgrec.jobs.context import Context
+from kgrec.recommend import filters
+from kgrec.recommend.lists import Recommender, Request
+from kgrec.recommend.live import View
+from kgrec.stores.protocols import Event
+
+CANDIDATES = 4000
+EXPLAINED = 50  # of them, which come with the server's reasons
+MAX_KEYWORDS = 100
+MAX_EXPLANATION = 3000  # bytes
+
+
+def make_bundle(context: Context, view: View, user: str) -> bytes:
+    if user in view.memberships.members:
+        raise InputError(f"'{user}' is a group, and a bundle is for one user")
+    query = _query(view, user)
+    events = _deciding_events(view, user, query.liked.columns)
+    first = next(Recommender(view, Request(EXPLAINED), context.settings.consensus_weight).for_ids([user]))
+    first = [result for result in first if not result.fallback]
+    catalogue, feedback = view.data.catalogue, view.data.feedback
+    teacher = Teacher(view, query, events, catalogue.items.lookup(result.item for result in first), CANDIDATES)
+    lstm = classifier(view, query.allowed)
+
+    def bundle(share: float) -> Bundle:
+        """With this share of the usual candidates. The oldest likings go too, but more slowly."""
+        ranking = teacher.ranking(int(share * CANDIDATES))
+        liked = query.liked.columns[::-1][: int(1000 * share**0.5)]
+        items = np.concatenate([ranking.items, liked])
+        stock, ties = shelf(catalogue, items, lstm.entities), tables(view, query, items, len(ranking.items))
+        prior, weights = teacher.imitated(ranking, items, [rows for _, rows in ties])
+        stocked = set(stock.items)
+        return Bundle(
+            user=user,
+            model=view.snapshot.default,
+            timed=view.data.has_times,
+            actions=context.settings.action_weights | _stored_actions(view, events),
+            rating_scale=tuple(feedback.rating_scale) if feedback.rating_scale else None,  # type: ignore[arg-type]
+            rating_limits=context.settings.rating_scale,
+            keywords=[keyword[:LONGEST_NAME] for keyword in query.keywords[0][:MAX_KEYWORDS]],
+            events=[event for event in events if event.item in stocked],
+            shelf=stock,
+            first=[one for one in first if len(msgspec.msgpack.encode(one)) <= MAX_EXPLANATION],
+            chosen=ranking.chosen,
+            popular=ranking.popular,
+            prior=prior.tolist(),
+            tables=[Table(basis.name, Packed.of(rows)) for basis, rows in ties],
+            weights=weights.tolist(),
+            classifier=lstm.packed,
+        )
+
+    share = 1.0
+    while share * CANDIDATES >= 1:
+        made = bundle(share)
+        data = made.to_bytes()
+        excess = max(len(data) / MAX_BYTES, len(msgspec.msgpack.encode(made)) / MAX_UNPACKED)
+        if excess < 1:
+            return data
+        share *= 0.85 / excess
+    raise WorkspaceError(f"no bundle for '{user}' fits in {MAX_BYTES:,} bytes: shorten the longest ids and IRIs")
+
+
+def _query(view: View, user: str) -> Queries:
+    """What the user may not see is neither a candidate nor a liking."""
+    visible = filters.visible(view, filters.clearance(view, user))
+    query = view.queries([user], visible)
+    return query if visible is None else replace(query, histories=query.histories.where(visible[query.liked.columns]))
+
+
+def _deciding_events(view: View, user: str, liked: ndarray) -> list[Event]:
+    """For each liking, the latest event of each kind: the earlier ones change nothing."""
+    wanted = {view.data.catalogue.items[item] for item in liked.tolist()}
+    events = [event for event in view.records.histories([user]) if event.item in wanted]
+    events.sort(key=lambda event: (event.timestamp is not None, event.timestamp or 0, event.item, event.action))
+    return list({(event.item, event.action, event.rating is None): event for event in events}.values())
+
+
+def _stored_actions(view: View, events: list[Event]) -> dict[str, float]:
+    """Training may have known an action that the settings no longer have."""
+    weights = dict(zip(view.data.feedback.actions, view.data.feedback.weights.tolist(), strict=True))
+    return {event.action: weights[event.action] for event in events}
