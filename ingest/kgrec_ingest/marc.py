@@ -11,6 +11,7 @@ from lxml import etree, sax
 
 from kgrec_ingest.documents.markup import parse_xml
 from kgrec_ingest.errors import InputError
+from kgrec_ingest.ids import CALL, IS_CALL, MAX_ID_LENGTH
 from kgrec_ingest.records import Item, Reading, Refusal
 
 
@@ -20,11 +21,16 @@ def read_marc(content: bytes, path: Path) -> Reading[list[Item]]:
     records = _binary_records(content) if content[:5].isdigit() else _xml_records(content, path)
     for number, record in enumerate(records, 1):
         if record is None:
-            reading.refusals.append(Refusal(str(path), number, "a damaged MARC record"))
-        elif id := _control(record, "001").strip() or _first(record, "020", "a"):
-            reading.records.append(_item(id, record))
+            cause = "a damaged MARC record"
+        elif not (id := _control(record, "001").strip() or _first(record, "020", "a")):
+            cause = "the record has no control number (001) or ISBN"
+        elif len(id.encode()) > MAX_ID_LENGTH or re.search(CALL, id):
+            cause = f"its id is longer than {MAX_ID_LENGTH} bytes, or {IS_CALL}"
         else:
-            reading.refusals.append(Refusal(str(path), number, "the record has no control number (001) or ISBN"))
+            reading.records.append(_item(id, record))
+            continue
+        reading.refusals.append(Refusal(str(path), number, cause))
+        reading.nameless = reading.refusals[0]
     if not reading.records and not reading.refusals:
         raise InputError("holds no MARC records", str(path))
     return reading

@@ -25,6 +25,8 @@ class Reading(Generic[Records]):
 
     records: Records
     refusals: list[Refusal] = field(default_factory=list)
+    refused_ids: set[str] = field(default_factory=set)  # all that may be an id in what was refused
+    nameless: Refusal | None = None  # the first refusal of something whose id cannot be told
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Item:
     links: dict[str, list[str]] = field(default_factory=dict)  # column -> values that become graph edges
     attributes: dict[str, str] = field(default_factory=dict)  # column -> a number, date or code
     audience: list[str] | None = None  # the groups that may see it; empty for everyone
+    note: str = ""  # what of its document could not be read
 
 
 @dataclass

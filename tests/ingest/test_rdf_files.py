@@ -183,9 +183,9 @@ def test_an_unusable_file_says_why(load, name, content, cause):
 
 
 def test_the_size_limit_counts_unpacked_bytes(load, monkeypatch):
-    monkeypatch.setattr(read, "MAX_BYTES", 1000)
-    with pytest.raises(InputError, match="more than 1,000 bytes"):
-        load("a.ttl.gz", gzip.compress(b" " * 1001))
+    monkeypatch.setattr(read, "MAX_BYTES", 2**20)
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        load("a.ttl.gz", gzip.compress(b" " * (2**20 + 1)))
 
 
 def test_empty_files_and_byte_order_marks(load):

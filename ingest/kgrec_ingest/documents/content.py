@@ -17,6 +17,7 @@ class Content:
     authors: str | list[str] = ""
     keywords: str | list[str] = ""
     date: str = ""
+    note: str = ""
 
     def item(self, id: str, path: Path) -> Item:
         """Every field is set, so that a changed document clears what it no longer says."""
@@ -30,6 +31,7 @@ class Content:
             text="\n\n".join(filter(None, (text.replace("\0", "").strip() for text in self.paragraphs))),
             links={"authors": authors, "keywords": _values(self.keywords, "[;,|]")},
             attributes={"date": _day(self.date.strip())},
+            note=self.note,
         )
 
 

@@ -1,40 +1,28 @@
 """PDF and DOCX."""
 
 import re
-import threading
-from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
+from kgrec_ingest.confined import confined
 from kgrec_ingest.documents.content import Content, heading_of
 from kgrec_ingest.documents.files import MAX_DOCUMENT_BYTES, check_unpacked_size
 from kgrec_ingest.errors import InputError
 
-_PDFIUM = threading.Lock()  # PDFium is not thread-safe
+SHOWN_PAGES = 20
+_NOTES = ("/word/footnotes.xml", "/word/endnotes.xml")
 _RUNS = "./w:r | ./*/w:r | ./w:sdt/w:sdtContent/w:r | .//m:t"  # the last is an equation's text
 
 
 def read_pdf(content: bytes, path: Path) -> Content:
-    import pypdfium2 as pdfium
-
-    with _PDFIUM:
-        try:
-            document = pdfium.PdfDocument(content)
-        except pdfium.PdfiumError as error:
-            is_locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
-            cause = "encrypted; save a copy with no password" if is_locked else "corrupt, or not a PDF file"
-            raise InputError(cause, str(path)) from error
-        with closing(document):
-            about = document.get_metadata_dict()
-            pages = []
-            for page in document:
-                with closing(page):
-                    pages.append(page.get_textpage().get_text_bounded())
+    about, pages, scanned = confined("pdf", content, file=str(path))
     paragraphs = [paragraph for page in pages for paragraph in _paragraphs(page)]
     if not paragraphs:
         raise InputError("has no text, so it is probably scanned; run OCR on it first", str(path))
     title = about["Title"] or heading_of(paragraphs)
-    return Content(paragraphs, title, about["Author"], about["Keywords"], about["CreationDate"])
+    numbers = ", ".join(map(str, scanned[:SHOWN_PAGES])) + ", ..." * (len(scanned) > SHOWN_PAGES)
+    note = f"only a picture on {len(scanned)} of its {len(pages)} pages ({numbers}); if they are scans, run OCR on it"
+    return Content(paragraphs, title, about["Author"], about["Keywords"], about["CreationDate"], note * bool(scanned))
 
 
 def _paragraphs(page: str) -> list[str]:
@@ -47,15 +35,20 @@ def _paragraphs(page: str) -> list[str]:
 
 def read_docx(content: bytes, path: Path) -> Content:
     import docx
+    from docx.oxml import parse_xml
+    from docx.oxml.ns import qn
 
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("encrypted, or in the old .doc format; save it as DOCX with no password", str(path))
     check_unpacked_size(content, MAX_DOCUMENT_BYTES, path)
     document = docx.Document(BytesIO(content))
+    notes = [parse_xml(part.blob) for part in document.part.package.iter_parts() if part.partname in _NOTES]
     # Every paragraph, those in tables and text boxes too, with tracked insertions.
     paragraphs = [
         "".join(run.text or "" for run in paragraph.xpath(_RUNS))
-        for paragraph in document.element.xpath("//w:p[not(ancestor::*[local-name()='Fallback'])]")
+        for root in (document.element, *notes)
+        for paragraph in root.iter(qn("w:p"))
+        if next(paragraph.iterancestors("{*}Fallback"), None) is None
     ]
     headings = (p.text for p in document.paragraphs if p.style and re.match("Title|Heading", p.style.name or ""))
     about = document.core_properties

@@ -59,6 +59,8 @@ def _read(id: str, path: Path, file: str) -> Item | Refusal:
         item: Item = reader(content, path).item(id, path) if content.strip() else Item(id)
     except InputError as error:
         return Refusal(file, error.line, error.cause)
+    except RecursionError:
+        return Refusal(file, None, "is nested too deeply")
     except Exception as error:  # parsers raise almost anything on a damaged file, and the rest must go on
         return Refusal(file, None, f"corrupt, or not a {path.suffix} file ({type(error).__name__}: {error})")
     return item if item.text else Refusal(file, None, "is empty, or holds no text")

@@ -6,6 +6,7 @@ import re
 import polars as pl
 import pyoxigraph as ox
 
+from kgrec_ingest.confined import confined
 from kgrec_ingest.errors import InputError
 from kgrec_ingest.rdf.write import PREFIXES
 from kgrec_ontology.triples import COLUMNS, from_quads, to_quads
@@ -25,15 +26,14 @@ def sparql(triples: pl.DataFrame, query: str) -> pl.DataFrame:
     if sum(map(query.count, "{([")) > MAX_BRACKETS:
         raise InputError(f"the query opens more than {MAX_BRACKETS:,} brackets: split it up")
     _refuse_service(query)
-    store = ox.Store()
     # Oxigraph's own union would count a triple once for each graph that holds it.
-    store.bulk_extend(to_quads(pl.concat([triples, triples.with_columns(graph=pl.lit(""))])))
-    try:
-        return _frame(store.query(query, prefixes=PREFIXES))
-    except SyntaxError as error:
-        raise InputError(f"not a valid SELECT, ASK, CONSTRUCT or DESCRIBE query: {error.msg}") from None
-    except RuntimeError as error:
-        raise InputError(f"the query cannot be answered: {error}") from None
+    quads = to_quads(pl.concat([triples, triples.with_columns(graph=pl.lit(""))]))
+    answer = confined("sparql", ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b"", query, PREFIXES)
+    if isinstance(answer, bool):
+        return pl.DataFrame({"result": [answer]})
+    if isinstance(answer, bytes):
+        return from_quads(ox.parse(answer, ox.RdfFormat.N_QUADS)).unique().sort(COLUMNS).select(COLUMNS[:3])
+    return pl.DataFrame(answer[1:], dict.fromkeys(answer[0], pl.String), orient="row")
 
 
 def _refuse_service(query: str) -> None:
@@ -50,18 +50,3 @@ def _refuse_service(query: str) -> None:
         ox.Store().query(_SERVICE.sub(rf"\g<1>{mark}\g<2>", plain), prefixes=PREFIXES)
     except SyntaxError:
         raise InputError("the query uses SERVICE, which kgrec does not run, or has a syntax error") from None
-
-
-def _frame(answer: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) -> pl.DataFrame:
-    if isinstance(answer, ox.QueryBoolean):
-        return pl.DataFrame({"result": [bool(answer)]})
-    if isinstance(answer, ox.QueryTriples):
-        return from_quads(answer).unique().sort(COLUMNS).select(COLUMNS[:3])
-    schema = {variable.value: pl.String for variable in answer.variables}
-    return pl.DataFrame([[_text(term) for term in row] for row in answer], schema, orient="row")
-
-
-def _text(term: ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple | None) -> str | None:
-    if isinstance(term, ox.NamedNode | ox.Literal):
-        return term.value
-    return None if term is None else str(term)

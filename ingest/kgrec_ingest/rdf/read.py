@@ -1,16 +1,15 @@
 """Reading an RDF file into a frame of triples."""
 
 import codecs
-import gzip
 import hashlib
 import re
-import zlib
 from pathlib import Path
 from urllib.parse import quote
 
 import polars as pl
 import pyoxigraph as ox
 
+from kgrec_ingest.documents.files import MEGABYTE, read_bytes
 from kgrec_ingest.errors import InputError
 from kgrec_ingest.rdf.jsonld import parse_jsonld
 from kgrec_ingest.rdf.rdfxml import parse_rdfxml
@@ -28,7 +27,7 @@ _FORMATS = {
 # For `name.lower().endswith(RDF_SUFFIXES)`.
 RDF_SUFFIXES = tuple(suffix + packing for packing in ("", ".gz") for suffix in _FORMATS)
 
-MAX_BYTES = 2**30  # after unpacking
+MAX_BYTES = 1024 * MEGABYTE  # after unpacking
 
 # Relative IRIs resolve as if all files lay in one folder, which says nothing of this machine.
 _FOLDER = "kgrec://file/"
@@ -44,7 +43,7 @@ def read_rdf(path: str | Path) -> Reading[pl.DataFrame]:
     format = _FORMATS.get(name.suffix.lower())
     if format is None:
         raise InputError(f"an RDF file's name must end in one of {', '.join(_FORMATS)}", str(path))
-    content = _content(path, packed)
+    content = read_bytes(path, MAX_BYTES)
     try:
         triples, causes = _parse(content.removeprefix(codecs.BOM_UTF8), format, _FOLDER + quote(name.name))
     except SyntaxError as error:
@@ -57,20 +56,6 @@ def read_rdf(path: str | Path) -> Reading[pl.DataFrame]:
         _name_blank_nodes(triples.drop_nulls("object"), content),
         [Refusal(str(path), None, cause) for cause in causes],
     )
-
-
-def _content(path: Path, packed: bool) -> bytes:
-    too_big = InputError(f"it holds more than {MAX_BYTES:,} bytes: split it into several files", str(path))
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_big
-        with gzip.open(path) if packed else path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", str(path)) from None
-    if len(content) > MAX_BYTES:
-        raise too_big
-    return content
 
 
 def _parse(content: bytes, format: ox.RdfFormat, base: str) -> tuple[pl.DataFrame, list[str]]:

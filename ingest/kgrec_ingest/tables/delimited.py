@@ -11,8 +11,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from kgrec_ingest.documents.files import MAX_TABLE_BYTES
-from kgrec_ingest.records import Refusal
-from kgrec_ingest.tables.grid import LINE, Cells
+from kgrec_ingest.tables.grid import LINE, Cells, Refused
 from kgrec_ingest.tables.roles import HEADER_SEARCH_ROWS, MAX_COLUMNS, Roles, widest
 
 SEPARATORS = ",\t;|"
@@ -33,7 +32,7 @@ def read_delimited(text: str, roles: Roles, file: str) -> Cells:
     whole_row = rf"^{cell}(?:[{separator}]{cell}){{{named - 1}}}[{separator}]{{{width - named}}}$"
     is_plain = body["text"].str.contains(whole_row)
 
-    rows, refusals = [], []
+    rows, refused = [], Refused(file)
     continued: list[int] = []
     end = 0
     for line in body.filter(~is_plain)[LINE]:
@@ -42,18 +41,20 @@ def read_delimited(text: str, roles: Roles, file: str) -> Cells:
         cells, end = _read_row(lines, line - 1, separator, width)
         continued += range(line + 1, end + 1)
         if cells is None:
-            refusals.append(Refusal(file, line, STRAY_QUOTE))
+            pieces = lines[line - 1].split(separator)
+            refused.add(line, STRAY_QUOTE, [*pieces, *(piece.strip('" ') for piece in pieces)])
         elif len(cells) >= named and not "".join(cells[named:]).strip():
             rows.append([*cells[:named], line])
         elif "".join(cells).strip():
             hint = f"; put quotes around a cell that holds {separator!r}" if len(cells) > named else ""
-            refusals.append(Refusal(file, line, f"has {len(cells)} cells, but the header has {named}{hint}"))
+            pieces = re.split(f"[{SEPARATORS}\n]", separator.join(cells))  # it may have the wrong separator
+            refused.add(line, f"has {len(cells)} cells, but the header has {named}{hint}", [*cells, *pieces])
 
     plain = body.filter(is_plain & ~pl.col(LINE).is_in(continued))
     frame = _read_plain(plain["text"], separator, width)[:, :named].with_columns(plain[LINE])
     if rows:
         frame = pl.concat([frame, pl.DataFrame(rows, schema=frame.schema, orient="row")]).sort(LINE)
-    return Cells(header[:named], frame, refusals)
+    return Cells(header[:named], frame, refused)
 
 
 def _find_header(lines: pl.Series, roles: Roles) -> tuple[str, list[str], int]:

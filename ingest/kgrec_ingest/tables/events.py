@@ -14,6 +14,7 @@ from kgrec_ingest.tables.sources import Table, open_table
 from kgrec_ingest.tables.times import YEAR_LAST, DateOrder, are_day_numbers, parse_times
 
 PARSED = "#parsed"
+MISSING = ["NA", "N/A", "n/a", "NULL", "null", "None", "\\N"]  # as R, databases and people leave a cell empty
 
 
 def read_events(
@@ -28,6 +29,8 @@ def read_events(
     if date_order not in (None, *get_args(DateOrder)):
         raise InputError(f"the date order is day-first or month-first, not {date_order!r}")
     grid = open_table(table, EVENT_ROLES, columns)
+    optional = [role for role in ("rating", "timestamp") if role in grid.names]
+    grid.rows = grid.rows.with_columns(pl.col(optional).replace(MISSING, ""))
     _read_actions(grid, actions)
     if "rating" in grid.names:
         _read_ratings(grid, rating_scale)

@@ -1,14 +1,37 @@
 """A table as text cells with their line numbers, whatever format it came in."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from kgrec_ingest.errors import InputError
+from kgrec_ingest.ids import CALL, IS_CALL, MAX_ID_LENGTH
 from kgrec_ingest.records import Reading, Records, Refusal
-from kgrec_ingest.tables.roles import Roles
+from kgrec_ingest.tables.roles import EDGE_ROLES, Roles
 
 LINE = "#line"  # no column's key starts with "#"
-MAX_ID_LENGTH = 1000
+MAX_REFUSALS = 1_000_000  # past this the file is at fault, and listing its rows would only fill the memory
+
+
+@dataclass
+class Refused:
+    """A table's refusals, and the ids that may be in those rows, which a sync must not withdraw."""
+
+    file: str
+    refusals: list[Refusal] = field(default_factory=list)
+    ids: set[str] = field(default_factory=set)
+    nameless: Refusal | None = None
+
+    def add(self, line: int | None, cause: str, ids: Iterable[str] | None) -> None:
+        """`ids` is None where there is no telling what the row is about."""
+        self.refusals.append(Refusal(self.file, line, cause))
+        self.ids.update(id.strip() for id in ids or ())
+        if ids is None:
+            self.nameless = self.nameless or self.refusals[-1]
+        if len(self.refusals) > MAX_REFUSALS:
+            raise InputError(f"{cause} (more than {MAX_REFUSALS:,} rows are refused, so none is read)", self.file, line)
 
 
 @dataclass
@@ -20,15 +43,15 @@ class Cells:
 
     header: list[str]
     frame: pl.DataFrame
-    refusals: list[Refusal] = field(default_factory=list)
+    refused: Refused
 
 
 class Grid:
     """The rows that have their ids. A column's key is its role, or else its name in lower case."""
 
-    def __init__(self, cells: Cells, roles: Roles, file: str) -> None:
-        self.file, self.refusals = file, cells.refusals
-        positions = roles.assign(cells.header, file)
+    def __init__(self, cells: Cells, roles: Roles) -> None:
+        self.file, self.refused, self._ids = cells.refused.file, cells.refused, list(roles.required)
+        positions = roles.assign(cells.header, self.file)
         self.names = {role: cells.header[position].strip() for role, position in positions.items()}
         frame = cells.frame.with_columns(pl.exclude(LINE).str.strip_chars())
         frame = frame.filter(pl.any_horizontal(pl.exclude(LINE) != ""))
@@ -48,28 +71,43 @@ class Grid:
             *(_joined(columns).alias(key) for key, columns in others.items()),
         )
 
+        if len(self.rows) > 2 and self._is_totals(frame.row(-1)[:-1]):
+            self.refused.add(self.rows[LINE][-1], "looks like a row of totals", filter(None, frame.row(-1)[:-1]))
+            self.rows = self.rows.head(-1)
         if len(positions) > 1:
             is_header = pl.all_horizontal(pl.col(role) == name for role, name in self.names.items())
             self.refuse(is_header, pl.lit("repeats the header"))
         for role in roles.required:
             id = pl.col(role)
-            self.refuse(id.fill_null("") == "", pl.lit(f"the {role} is empty"))
+            self.refuse(id.fill_null("") == "", pl.lit(f"the {role} is empty"), is_named=False)
             self.refuse(
                 id.str.contains(r"[\x00-\x1f]"),
                 pl.lit(f"the {role} holds a line break, tab or control character; look for a stray quote"),
+                is_named=False,
             )
             self.refuse(id.str.len_bytes() > MAX_ID_LENGTH, pl.lit(f"the {role} is longer than {MAX_ID_LENGTH} bytes"))
+            if roles.required != EDGE_ROLES.required:  # a graph's ids are written as IRIs
+                self.refuse(id.str.contains(CALL), pl.lit(f"the {role} {IS_CALL}"))
 
-    def refuse(self, condition: pl.Expr | pl.Series, cause: pl.Expr) -> None:
+    def _is_totals(self, row: tuple[str | None, ...]) -> bool:
+        """`Total`, and then only numbers. With all its ids, a row of a log may be a real one."""
+        label, *sums = filter(None, row)
+        is_whole = len(self._ids) > 1 and all(self.rows.select(self._ids).row(-1))
+        are_sums = bool(sums) and not any(re.search(r"[^\W\d]", cell) for cell in sums)
+        return bool(re.fullmatch("(grand )?totals?:?", label, re.IGNORECASE)) and are_sums and not is_whole
+
+    def refuse(self, condition: pl.Expr | pl.Series, cause: pl.Expr, is_named: bool = True) -> None:
         """Turn the rows that meet the condition into refusals."""
         refused = self.rows.select(condition).to_series().fill_null(False)
         if refused.any():
-            causes = self.rows.filter(refused).select(LINE, cause.alias("cause"))
-            self.refusals += [Refusal(self.file, line, text) for line, text in causes.iter_rows()]
+            causes = self.rows.filter(refused).select(LINE, cause.alias("#cause"), *self._ids)
+            for line, text, *ids in causes.iter_rows():
+                self.refused.add(line, text, filter(None, ids) if is_named else None)
             self.rows = self.rows.filter(~refused)
 
     def reading(self, records: Records) -> Reading[Records]:
-        return Reading(records, sorted(self.refusals, key=lambda refusal: refusal.line or 0))
+        refusals = sorted(self.refused.refusals, key=lambda refusal: refusal.line or 0)
+        return Reading(records, refusals, self.refused.ids, self.refused.nameless)
 
 
 def quoted(column: str) -> pl.Expr:

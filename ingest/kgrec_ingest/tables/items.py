@@ -9,6 +9,7 @@ import polars as pl
 from kgrec_ingest.documents import DocumentFile, read_documents
 from kgrec_ingest.documents.files import MAX_TABLE_BYTES, read_bytes
 from kgrec_ingest.records import Item, Reading
+from kgrec_ingest.tables.attributes import standard
 from kgrec_ingest.tables.grid import LINE, Grid, quoted
 from kgrec_ingest.tables.roles import ITEM_ROLES
 from kgrec_ingest.tables.sources import Table, open_table, path_of
@@ -45,14 +46,15 @@ def read_items(
         if kind == "prose":
             _add_text(items, cells)
         elif kind == "attribute":
-            for id, own in cells.items():
-                items[id].attributes[column] = own[-1] if own else ""
+            for id, cell in zip(cells, standard([own[-1] if own else "" for own in cells.values()]), strict=True):
+                items[id].attributes[column] = cell
         else:
             values = dict(zip(filled, split_cells(column, filled), strict=True))
             for id, own in cells.items():
                 items[id].links[column] = list(dict.fromkeys(value for cell in own for value in values[cell]))
     for id, names in _cells(grid, "file").items():
         _add_text(items, {id: [documents[name].text or "" for name in names]})
+        items[id].note = "; ".join(filter(None, (documents[name].note for name in names)))
         if names and not items[id].title:
             items[id].title = documents[names[0]].title
     return grid.reading([items[id] for id in grid.rows["item"]])
@@ -93,7 +95,7 @@ def _add_text(items: dict[str, Item], texts: dict[str, list[str]]) -> None:
 
 def _refuse_other_titles(grid: Grid) -> None:
     title = pl.col("title")
-    grid.rows = grid.rows.with_columns(title.str.replace_all(r"\s+", " "))
+    grid.rows = grid.rows.with_columns(title.str.replace_all(r"[\s\x00]+", " ").str.strip_chars())
     first = pl.when(title != "").then(pl.struct(LINE, title)).first(ignore_nulls=True).over("item")
     grid.rows = grid.rows.with_columns(first.alias("#first"))
     grid.refuse(

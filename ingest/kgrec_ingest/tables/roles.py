@@ -9,6 +9,7 @@ from kgrec_ingest.errors import InputError
 
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 1000
+RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")  # as in `user_id:token`
 
 
 def _ids(nouns: str) -> str:
@@ -17,7 +18,7 @@ def _ids(nouns: str) -> str:
 
 _PEOPLE = "customer member reader patron visitor client person borrower reviewer student"
 _THINGS = "product movie film book document doc article paper track song video dataset resource"
-_CODES = "sku isbn asin doi"
+_CODES = "sku isbn asin parentasin doi"
 
 # Each role's usual names, the surest first. Two columns named in the same string are a tie, and the user decides.
 _USER = ("user", "userid", _ids(_PEOPLE + " user") + " uid", "username", _PEOPLE)
@@ -26,7 +27,7 @@ _ITEM = ("itemid", "item", _ids(_THINGS + " item") + " iid", *_CODES.split(), _T
 
 def squash(name: str) -> str:
     """`Item ID`, `item_id` and `itemId` are one name."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", RECBOLE_TYPE.sub("", name)).casefold())
 
 
 @dataclass(frozen=True)
@@ -111,10 +112,11 @@ EVENT_ROLES = Roles(
     {"user": (*_USER, "groupid", "group"), "item": _ITEM},
     {
         "action": ("action", "actiontype eventtype", "event eventname interaction behaviour behavior"),
-        "rating": ("rating", "ratings stars starrating bookrating userrating", "score"),
+        "rating": ("rating", "ratings stars starrating bookrating userrating", "score", "overall"),
         "timestamp": (
             "timestamp",
             "datetime eventtime eventtimestamp unixtime timestampms timestamputc ts",
+            "unixreviewtime sorttimestamp",
             "time",
             "date eventdate",
             "createdat occurredat when",
@@ -134,6 +136,7 @@ USER_ROLES = Roles(
     {"user": (*_USER[:2], _USER[2] + " id", *_USER[3:])}, {"interests": ("interests interest", "keywords keyword")}
 )
 GROUP_ROLES = Roles({"group": ("group", "groupid", "teamid", "groupname team"), "user": (*_USER, "members users")})
+LINK_ROLES = Roles({"item": ("itemid",), "entity": ("entityid",)})  # RecBole's .link
 EDGE_ROLES = Roles(
     {
         "head": ("head", "headid", "subject", "source from h s"),

@@ -1,15 +1,22 @@
 """Tables whose cells have types (frames, Parquet, JSON), spelt as the text that a CSV file would hold."""
 
+import ast
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
 from kgrec_ingest.errors import InputError
-from kgrec_ingest.records import Refusal
-from kgrec_ingest.tables.grid import LINE, Cells
+from kgrec_ingest.tables.datasets import from_amazon
+from kgrec_ingest.tables.grid import LINE, Cells, Refused
 from kgrec_ingest.tables.roles import MAX_COLUMNS, Roles, squash
+
+MAX_ROWS = 100_000_000
+TOO_MANY_ROWS = f"has more than the limit of {MAX_ROWS:,} rows; split it"
+MAX_JSON_CELLS = 500_000_000  # rows times keys, however few of the keys each row has
+MAX_LITERAL = 2**20  # characters; Python's parser takes some hundred bytes for each
 
 # Numbers stay as typed: 9007199254740993 and 1.10 may be ids.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -26,6 +33,8 @@ def read_frame(frame: Any, roles: Roles, file: str) -> Cells:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
         header, columns = frame.columns, frame.get_columns()
 
+    if len(frame) > MAX_ROWS:
+        raise InputError(TOO_MANY_ROWS, file)
     role_at = {position: role for role, position in roles.assign(header, file).items()}
     texts = {}
     for position, column in enumerate(columns):
@@ -37,7 +46,7 @@ def read_frame(frame: Any, roles: Roles, file: str) -> Cells:
                 cause = f"the ids in {header[position]!r} are floats too large to be exact; load them as text"
                 raise InputError(cause, file)
         texts[str(position)] = _column_text(column).fill_null("")
-    return Cells(header, pl.DataFrame(texts).with_columns(pl.int_range(1, pl.len() + 1).alias(LINE)))
+    return Cells(header, pl.DataFrame(texts).with_columns(pl.int_range(1, pl.len() + 1).alias(LINE)), Refused(file))
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -83,6 +92,8 @@ def _text(value: Any) -> str:
 def read_json(text: str, roles: Roles, file: str) -> Cells:
     """JSON Lines, or one array of objects."""
     if not text.lstrip().startswith("["):
+        if re.match(r"\s*\{ *\n", text):
+            raise InputError("holds one JSON object over many lines; write an array, or one object on each line", file)
         return read_objects(_json_lines(text), roles, file)
     try:
         return read_objects(enumerate(_JSON.decode(text), 1), roles, file)
@@ -97,37 +108,62 @@ def _json_lines(text: str) -> Iterator[tuple[int, object]]:
         if source := source.strip():
             try:
                 yield line, _JSON.decode(source)
-            except (json.JSONDecodeError, RecursionError) as error:
-                yield line, error
+            except json.JSONDecodeError as error:
+                yield line, _python_literal(source) or error
+            except RecursionError:
+                yield line, json.JSONDecodeError("nested too deeply", source, 0)
+
+
+def _python_literal(source: str) -> object:
+    """Amazon's products of 2014 are Python's dicts, with single quotes. A literal runs no code."""
+    try:
+        return ast.literal_eval(source) if source.startswith("{'") and len(source) <= MAX_LITERAL else None
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
 
 
 def read_objects(objects: Iterable[tuple[int, object]], roles: Roles, file: str) -> Cells:
     """Numbered dicts. Their keys are the header, however each row spells them."""
     header: dict[str, str] = {}  # squashed name -> the first spelling
     column_of: dict[object, str] = {}
-    rows, lines, refusals = [], [], []
+    rows, lines, refused = [], [], Refused(file)
     for line, row in objects:
-        if not isinstance(row, Mapping):
-            detail = f": {row.msg}" if isinstance(row, json.JSONDecodeError) else ""
-            refusals.append(Refusal(file, line, f"not one JSON object{detail}"))
+        if isinstance(row, json.JSONDecodeError):
+            refused.add(line, f"not one JSON object: {row.msg}", _words(row.doc))
             continue
-        if not row.keys() <= column_of.keys():
-            column_of.update({key: header.setdefault(squash(str(key)), str(key)) for key in row})
+        if not isinstance(row, Mapping):
+            refused.add(line, "not one JSON object", None)
+            continue
+        try:
+            texts = {key: _text(value) for key, value in from_amazon(row, roles).items()}
+        except (RecursionError, TypeError, ValueError):
+            refused.add(line, "holds a value that is nested too deeply, or that JSON does not have", None)
+            continue
+        if not _is_unicode("".join([*map(str, texts), *texts.values()])):
+            refused.add(line, "holds half of a surrogate pair, which is no character", texts.values())
+            continue
+        if not texts.keys() <= column_of.keys():
+            column_of.update({key: header.setdefault(squash(str(key)), str(key)) for key in texts})
             if len(header) > MAX_COLUMNS:
                 raise InputError(f"has more than the limit of {MAX_COLUMNS} keys", file, line)
-        cells = {column_of[key]: _text(value) for key, value in row.items()}
-        if len(cells) < len(row):
-            refusals.append(Refusal(file, line, "has two keys that differ only in case or punctuation"))
-        elif not _is_unicode("".join(cells.values())):
-            refusals.append(Refusal(file, line, "holds half of a surrogate pair, which is no character"))
+        cells = {column_of[key]: text for key, text in texts.items()}
+        if len(cells) < len(texts):
+            refused.add(line, "has two keys that differ only in case or punctuation", texts.values())
         else:
             rows.append(cells)
             lines.append(line)
-    if refusals and not header:
+    if not header and (refusals := refused.refusals):
         raise InputError(f"{refusals[0].cause}; write one object on each line", file, refusals[0].line)
+    if len(rows) * len(header) > MAX_JSON_CELLS:
+        raise InputError(f"its rows times its keys are more than the limit of {MAX_JSON_CELLS:,}; split it", file)
     names = list(header.values()) or [roles.chosen.get(role, role) for role in roles.required]
     columns = [pl.Series(str(i), [row.get(name) for row in rows], pl.String) for i, name in enumerate(names)]
-    return Cells(names, pl.DataFrame([*columns, pl.Series(LINE, lines, pl.Int64)]), refusals)
+    return Cells(names, pl.DataFrame([*columns, pl.Series(LINE, lines, pl.Int64)]), refused)
+
+
+def _words(broken: str) -> list[str] | None:
+    """All that may be an id in a line that is not JSON. An escape could hide one."""
+    return None if "\\" in broken else [*re.split("[\"']", broken), *re.split(r"[\s\"',:{}\[\]]", broken)]
 
 
 def _is_unicode(text: str) -> bool:

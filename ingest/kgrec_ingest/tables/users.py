@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from kgrec_ingest.records import Reading, User
+from kgrec_ingest.tables.attributes import standard
 from kgrec_ingest.tables.roles import USER_ROLES
 from kgrec_ingest.tables.sources import Table, open_table
 from kgrec_ingest.tables.values import split_cells, tidy
@@ -14,7 +15,7 @@ def read_users(table: Table, columns: Mapping[str, str] | None = None) -> Readin
     ids = grid.rows["user"].to_list()
     users = {id: User(id) for id in ids}
     for column in grid.other_columns:
-        for id, cell in zip(ids, grid.rows[column], strict=True):
+        for id, cell in zip(ids, standard(grid.rows[column]), strict=True):
             if cell is not None:
                 users[id].attributes[column] = cell or users[id].attributes.get(column, "")
     if "interests" in grid.names:

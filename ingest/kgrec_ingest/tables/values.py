@@ -32,15 +32,23 @@ _SPLITTERS = {
     ";": re.compile(r"(?<!&amp);"),
     ",": re.compile(r",(?!\s*(?:inc|ltd|llc|plc|jr|sr)\b|\d{3}\b|[^()]{0,80}\))", re.IGNORECASE),
 }
-_PRINTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*,?\s*)*\]""")
+_PRINTED_LIST = re.compile(r"""\[\s*+(?:(?:'[^']*+'|"[^"]*+")\s*+,?\s*+)*+\]""")
 PROSE_WORDS = 12
 MOST = 0.9
+
+
+def is_prose(column: str) -> bool:
+    return bool(_PROSE_NAMES.search(squash(column)))
+
+
+def names_parties(column: str) -> bool:
+    return bool(_PARTY_NAMES.search(squash(column)))
 
 
 def kind_of(column: str, cells: Sequence[str]) -> Kind:
     """`cells` are the column's cells that are not empty, once for each item that has them."""
     name = squash(column)
-    if _PROSE_NAMES.search(name):
+    if is_prose(column):
         return "prose"
     if _TAG_NAMES.search(name) or _PARTY_NAMES.search(name) or _LINK_NAMES.search(name):
         return "links"
