@@ -17,7 +17,7 @@ from kgrec.arrays.rows import Rows, blocks
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
-BLAS_THREADS_FROM = 2**18  # multiplications; OpenBLAS's threshold
+BLAS_THREADS_FROM = 2**19  # multiplications: OpenBLAS gives each thread at least half as many
 
 _blas_limits: list[Any] = []  # one entry for each holder; the limit is the whole process's
 _blas_lock = Lock()
@@ -73,12 +73,15 @@ def by_blocks(count: int, work: Callable[[ndarray], Rows], size: int = 500) -> R
     return Rows.stacked(list(in_parallel(work, blocks(count, size))))
 
 
-def in_small_blocks(matrix: ndarray, work_a_row: int) -> ndarray:
-    """The rows, padded with zeros, as a stack of blocks too small for BLAS to share among threads.
+def small_product(left: ndarray, right: ndarray) -> ndarray:
+    """`left @ right`, in blocks too small for BLAS to share among threads.
 
     Waking its threads takes longer than a query's products do, and far longer on a busy machine.
     """
-    size = max(1, min(BLAS_THREADS_FROM // max(work_a_row, 1), 64))
-    padded = np.zeros((-(-len(matrix) // size) * size, matrix.shape[1]), matrix.dtype)
-    padded[: len(matrix)] = matrix
-    return padded.reshape(-1, size, matrix.shape[1])
+    size = max(2, BLAS_THREADS_FROM // (right.size + 1))
+    if len(left) <= size:
+        return left @ right
+    product, whole = np.empty((len(left), right.shape[1]), np.float32), len(left) // size * size
+    np.matmul(left[:whole].reshape(-1, size, len(right)), right, out=product[:whole].reshape(-1, size, right.shape[1]))
+    product[whole - 1 :] = left[whole - 1 :] @ right  # never a single row, which BLAS would sum in another order
+    return product

@@ -16,7 +16,7 @@ from kgrec.arrays.lazy import lazy
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_NO_STARTS, _NO_COLUMNS, _NO_MASK = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, bool)
+_NO_COLUMNS, _NO_MASK = np.empty(0, np.int32), np.empty(0, bool)
 
 
 @dataclass
@@ -50,6 +50,12 @@ class Rows:
     @lru_cache(maxsize=4)
     def identity(size: int) -> Rows:
         return Rows.one_each(np.arange(size), size)
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def repeater(height: int) -> Rows:
+        """Times one row, it gives that row again and again."""
+        return Rows.one_each(np.zeros(height), 1)
 
     @classmethod
     def from_dicts(cls, rows: Sequence[Mapping[int, float]], width: int) -> Rows:
@@ -93,14 +99,10 @@ class Rows:
     @classmethod
     def union(cls, parts: Sequence[Rows]) -> Rows:
         """The cells that any of them has, by column, with the value 1."""
-        height, width = len(parts[0]), max(1, *(part.width for part in parts))
-        keys = np.concatenate([part.columns for part in parts]).astype(np.int64)
-        if height > 1:
-            keys += np.concatenate([part.rows for part in parts]) * width
-        keys.sort()
-        keys = np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]])
-        starts = keys.searchsorted(np.arange(height + 1) * width)
-        return cls(starts, (keys % width).astype(np.int32), np.ones(len(keys), np.float32), width)
+        width = max([part.width for part in parts])
+        starts, columns = np.concatenate([p.starts for p in parts]), np.concatenate([p.columns for p in parts])
+        starts, columns = kernels.union_of_rows(starts, columns, len(parts[0]), kernels.scratch(width).zeros)
+        return cls(starts, columns, np.ones(len(columns), np.float32), width)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -131,6 +133,12 @@ class Rows:
         span = self.span(row)
         return dict(zip(self.columns[span].tolist(), self.values[span].tolist(), strict=False))
 
+    def cell(self, row: int, column: int) -> int:
+        """Its position, or -1."""
+        span = self.span(row)
+        columns = self.columns[span].tolist()
+        return span.start + columns.index(column) if column in columns else -1
+
     def cells_of(self, rows: ndarray) -> tuple[ndarray, ndarray]:
         """The starts that these rows would have alone, and the positions of their cells. One out of range is empty."""
         return kernels.cells_of_rows(np.ascontiguousarray(rows, np.int64), self.starts)
@@ -142,6 +150,10 @@ class Rows:
         """Only the cells for which `keep` is true."""
         cells = keep.nonzero()[0]
         return self.of_cells(cells.searchsorted(self.starts), cells)
+
+    def ends(self, weights: ndarray) -> Rows:
+        """The end of each row: its last cell times the first weight, the one before it times the second, and so on."""
+        return Rows(*kernels.ends_of_rows(*self.parts, weights), self.width)
 
     def of_cells(self, starts: ndarray, cells: ndarray) -> Rows:
         return Rows(starts, self.columns[cells], self.values[cells], self.width)
@@ -201,10 +213,12 @@ class Rows:
             room = (len(self.starts) - 1) * n
         starts = np.zeros(len(self.starts), np.int64)
         columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-        bars = (_NO_STARTS, _NO_COLUMNS) if barred is None else (barred.starts, barred.columns)
-        mask = _NO_MASK if allowed is None else allowed
-        scratch = kernels.scratch(other.width)
-        count = kernels.top_of_product(*self.parts, *other.parts, *bars, mask, n, *scratch, starts, columns, values)
+        barred, (sums, used, _) = _NOTHING if barred is None else barred, kernels.scratch(other.width)
+        count = kernels.top_of_product(
+            self.starts, self.columns, self.values, other.starts, other.columns, other.values,
+            barred.starts, barred.columns, _NO_MASK if allowed is None else allowed, n,
+            sums, used, starts, columns, values,
+        )  # fmt: skip
         return Rows(starts, columns[:count], values[:count], other.width)
 
     def top(self, n: int, barred: Rows | None = None, allowed: ndarray | None = None) -> Rows:
@@ -213,16 +227,25 @@ class Rows:
     def times_at(self, other: Rows, cells: Rows) -> ndarray:
         """The values of `self @ other` at these cells."""
         values = np.empty(len(cells.columns), np.float32)
-        scratch = kernels.scratch(other.width)
-        kernels.cells_of_product(*self.parts, *other.parts, cells.starts, cells.columns, *scratch, values)
+        kernels.cells_of_product(
+            self.starts, self.columns, self.values, other.starts, other.columns, other.values,
+            cells.starts, cells.columns, kernels.scratch(other.width).soiled, values,
+        )  # fmt: skip
         return values
 
     def dots_at(self, other: Rows, cells: Rows) -> ndarray:
         """The values of `self @ other.T` at these cells."""
         values = np.empty(len(cells.columns), np.float32)
-        sums, _ = kernels.scratch(max(self.width, other.width))
+        sums = kernels.scratch(max(self.width, other.width)).zeros
         kernels.cells_of_dots(*self.parts, *other.parts, cells.starts, cells.columns, sums, values)
         return values
+
+    def shared(self, other: Rows, pairs: ndarray) -> list[list[int]]:
+        """For pairs of rows, the two columns that add most to their dot product: [cell here, cell there] * 2, or -1."""
+        found = np.empty((len(pairs), 4), np.int64)
+        places = kernels.scratch(max(self.width, other.width)).zeros
+        kernels.shared_cells(pairs, *self.parts, *other.parts, places, found)
+        return found.tolist()
 
     def dense_times(self, matrix: ndarray) -> ndarray:
         """`self @ matrix`."""
@@ -245,6 +268,9 @@ class Rows:
 
     def _divided(self, by_row: ndarray) -> Rows:
         return self.with_values(self.values / self.spread(np.where(by_row > 0, by_row, 1)))
+
+
+_NOTHING = Rows(np.empty(0, np.int64), _NO_COLUMNS, np.empty(0, np.float32), 0)  # bars nothing, in any number of rows
 
 
 def blocks(count: int, size: int) -> Iterable[ndarray]:

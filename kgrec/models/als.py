@@ -23,7 +23,7 @@ class Als(Model):
     """A user's vector is solved for when they ask, so none is stored."""
 
     vectors: ndarray  # whitened
-    basis, cost = Basis.USAGE, 40
+    basis, cost = Basis.USAGE, 30
     choices = ({"penalty": 50.0}, {"penalty": 25.0}, {"penalty": 90.0})
 
     @classmethod

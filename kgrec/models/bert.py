@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy import ndarray
 
-from kgrec.arrays.parallel import in_small_blocks
+from kgrec.arrays.parallel import small_product
 from kgrec.arrays.rows import Rows
 from kgrec.data.likeness import CLOSENESS
 from kgrec.data.queries import Queries
@@ -24,7 +24,7 @@ SHARPNESS = 10  # a tenth more of cosine is worth e times the popularity
 class Bert(Model):
     """`bert`: the cosine with the sum of the history's vectors."""
 
-    basis, cost, uses_embeddings = Basis.MEANING, 40, True
+    basis, cost, uses_embeddings = Basis.MEANING, 18, True
 
     def score(self, queries: Queries) -> Scores:
         return Factors(queries, queries.meaning, queries.data.catalogue.embeddings.vectors)
@@ -33,27 +33,38 @@ class Bert(Model):
 @dataclass
 class Nearest(Factors):
     def at(self, cells: Rows) -> ndarray:
-        liked, last = self.queries.liked, len(self.items) - 1
         sums = np.zeros(len(cells.columns), np.float32)
         for row in range(len(cells) * bool(self.items.size)):
-            history, span = liked.span(row), cells.span(row)
-            items, strengths = liked.columns[history][-NEAREST_OF:], liked.values[history][-NEAREST_OF:]
-            theirs = CLOSENESS * self.items.take(items, axis=0, mode="clip")
-            ours = in_small_blocks(self.items.take(cells.columns[span], axis=0, mode="clip"), theirs.size)
-            sums[span] = ((np.exp(ours @ theirs.T) - 1) @ (strengths * (items <= last))).ravel()[
-                : span.stop - span.start
-            ]
-        return sums * (cells.columns <= last)
+            closeness, strengths = self.closeness(row, cells.columns[cells.span(row)])
+            sums[cells.span(row)] = np.vecdot(closeness, strengths)
+        return sums * (cells.columns < len(self.items))
+
+    def closeness(self, row: int, items: ndarray) -> tuple[ndarray, ndarray]:
+        """Items x one query's latest likings, and what each of those counts for."""
+        liked, vectors = self.queries.liked, self.items
+        theirs, strengths = liked.columns[liked.span(row)][-NEAREST_OF:], liked.values[liked.span(row)][-NEAREST_OF:]
+        ours = vectors.take(items, axis=0, mode="clip")
+        powers = small_product(ours, CLOSENESS * vectors.take(theirs, axis=0, mode="clip").T)
+        return np.exp(powers, out=powers) - 1, strengths * (theirs < len(vectors))
 
 
 @dataclass
 class BertNearest(Bert):
     """`bert-nearest`: a sum that grows steeply with the cosine, so that one close match beats many loose ones."""
 
-    cost = 70
+    cost = 80
 
-    def score(self, queries: Queries) -> Scores:
+    def score(self, queries: Queries) -> Nearest:
         return Nearest(queries, queries.meaning, queries.data.catalogue.embeddings.vectors)
+
+    def brought(self, query: Queries, cells: Rows) -> ndarray:
+        items = cells.columns[cells.span(0)]
+        brought = np.zeros((len(cells), len(items)), np.float32)
+        if query.data.catalogue.embeddings.vectors.size:
+            closeness, strengths = self.score(query).closeness(0, items)
+            likings = len(query.liked.columns)
+            brought[likings - len(strengths) : likings] = (closeness * strengths).T
+        return brought
 
 
 @dataclass
@@ -61,7 +72,7 @@ class BertTaste(Model):
     """`bert-taste`: a ridge regression from the meaning of what people liked to that of what else they liked."""
 
     mapping: ndarray
-    basis, cost, uses_embeddings = Basis.MEANING, 45, True
+    basis, cost, uses_embeddings = Basis.MEANING, 20, True
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -99,7 +110,7 @@ class BertLately(Model):
 
     items: ndarray
     boosts: ndarray
-    basis, cost, uses_embeddings = Basis.MEANING, 60, True
+    basis, cost, uses_embeddings = Basis.MEANING, 30, True
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -25,7 +25,7 @@ class Consensus(Model):
     terms: int
     follows: Rows  # users x entities
     weight: float
-    basis, cost = Basis.NEIGHBOURS, 200
+    basis, cost = Basis.NEIGHBOURS, 430
 
     @classmethod
     def fit(cls, training: Training) -> Self:

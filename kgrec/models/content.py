@@ -11,7 +11,7 @@ from kgrec.models.scores import Matches, Product, Scores
 class Tfidf(Model):
     """`tfidf`: the cosine with the user's interests."""
 
-    basis, cost = Basis.GRAPH, 30
+    basis, cost = Basis.GRAPH, 45
 
     def score(self, queries: Queries) -> Scores:
         return Matches(queries, queries.interests, queries.data.catalogue.text)
@@ -31,7 +31,7 @@ class TextNeighbours(Model):
 class GraphNeighbours(Model):
     """`graph-neighbours`: shared tags, entities and links."""
 
-    basis, cost = Basis.GRAPH, 40
+    basis, cost = Basis.GRAPH, 75
 
     def score(self, queries: Queries) -> Scores:
         places = queries.data.catalogue.neighbours

@@ -12,7 +12,7 @@ TOPIC_WEIGHT = 0.15  # of the widened topics' terms, beside the user's own
 
 @dataclass
 class InterestGraph(Model):
-    basis, cost = Basis.GRAPH, 120
+    basis, cost = Basis.GRAPH, 170
 
     def score(self, queries: Queries) -> Scores:
         catalogue = queries.data.catalogue

@@ -26,8 +26,7 @@ class Scores(ABC):
         """The scores of the given items; 0 where the model has no evidence."""
 
     def _best_of(self, cells: Rows, n: int) -> Rows:
-        scored = cells.with_values(np.maximum(self.at(cells), 0))
-        return scored.top(n, self.queries.barred, self.queries.allowed)
+        return cells.with_values(self.at(cells)).top(n, self.queries.barred, self.queries.allowed)
 
     def _few_allowed(self) -> Rows | None:
         allowed = self.queries.allowed
@@ -106,8 +105,7 @@ class Shared(Scores):
             order = order[allowed[order]]
         order = order[: n + max(self.queries.barred.lengths.tolist(), default=0)]
         best = Rows(np.array([0, len(order)]), order, self.values[order], len(self.values))
-        everyone = Rows.one_each(np.zeros(len(self.queries)), 1)
-        return everyone.times(best, n, self.queries.barred)
+        return Rows.repeater(len(self.queries)).times(best, n, self.queries.barred)
 
     def at(self, cells: Rows) -> ndarray:
         return self.values.take(cells.columns, mode="clip")

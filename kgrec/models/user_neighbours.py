@@ -16,7 +16,7 @@ NEIGHBOURS = 80
 @dataclass
 class UserNeighbours(Model):
     readers: Rows  # items x users
-    basis, cost = Basis.NEIGHBOURS, 50
+    basis, cost = Basis.NEIGHBOURS, 60
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -19,6 +19,7 @@ from kgrec.models import FALLBACK, model_class
 from kgrec.models.aggregation import Aggregation, Strategy
 from kgrec.models.base import Model
 from kgrec.models.scores import Shared
+from kgrec.portraits.groups import members_of
 from kgrec.recommend import diversity, filters
 from kgrec.recommend.live import View
 from kgrec.recommend.reasons import Reasons, add_fallback, add_shared_interest
@@ -68,8 +69,7 @@ class Recommender:
 
     def for_ids(self, ids: Sequence[str]) -> Iterator[list[Recommendation]]:
         """A list for each user or stored group, in order."""
-        stored = self._view.memberships.members
-        askers = [Asker(id, stored.get(id, ())) for id in ids]
+        askers = [Asker(id, self._members(id)) for id in ids]
         for lists in in_parallel(self._for_askers, [askers[at : at + BATCH] for at in range(0, len(ids), BATCH)]):
             yield from lists
 
@@ -91,6 +91,14 @@ class Recommender:
         visible = filters.visible(view, ())
         query = Queries(view.data, np.array([-1]), histories, [[]], histories.seen)
         return self._for_users([""], self._limited(query, visible))[0]
+
+    def _members(self, id: str) -> Sequence[str]:
+        """Of a stored group, or of a portrait whose id no user or group has."""
+        view = self._view
+        if id in view.memberships.members:
+            return view.memberships.members[id]
+        typical = members_of(view.records, id)
+        return typical if typical and not view.knows(id) else ()
 
     def _for_askers(self, askers: list[Asker]) -> Lists:
         view = self._view
@@ -122,9 +130,7 @@ class Recommender:
         for row, results in enumerate(lists if self._request.reasons else ()):
             if len(items := ranked.columns[ranked.span(row)]):
                 query = queries if len(queries) == 1 else queries.take(np.array([row]))
-                reasons, causes = Reasons(query, ids[row]), self._model.causes(query, scores, row, items)
-                for result, item, found in zip(results, items.tolist(), causes, strict=False):
-                    reasons.add(result, item, found)
+                Reasons(query, ids[row]).add(results, items.tolist(), self._model.causes(query, scores, row, items))
         return lists
 
     def _for_groups(self, askers: list[Asker], visible: ndarray | None) -> Lists:
@@ -136,22 +142,22 @@ class Recommender:
         groups = Groups.of(own, theirs, np.array([len(asker.members) for asker in askers]))
         ranked = self._model.rank_groups(groups, self._aggregation, self._depth)
         if self._name != FALLBACK:
-            informed = groups.membership.reduce(np.add, theirs.informed.astype(int)) + own.informed
+            informed = groups.membership.reduce(np.add, self._model.can_answer(theirs).astype(int)) + own.informed
             ranked = ranked.where(ranked.spread(informed > 0))
         ranked = self._varied(ranked)
         lists = self._results(ids, ranked, groups.own)
         for row, results in enumerate(lists if self._request.reasons else ()):
             if len(items := ranked.columns[ranked.span(row)]):
                 group = groups.take(np.array([row]))
-                reasons = Reasons(group.own, ids[row], "The group")
                 causes = self._model.group_causes(group, self._aggregation, items)
-                for result, item, found in zip(results, items.tolist(), causes, strict=False):
-                    reasons.add(result, item, found)
+                Reasons(group.own, ids[row], "The group").add(results, items.tolist(), causes)
                 add_shared_interest(results[: len(items)], items.tolist(), group)
         return lists
 
     def _limited(self, queries: Queries, visible: ndarray | None) -> Queries:
         """What may not be seen is neither offered nor used as a reason."""
+        if visible is None and self._wanted is None and not self._request.include_seen:
+            return queries
         histories = queries.histories if visible is None else queries.histories.where(visible[queries.liked.columns])
         barred = Rows.empty(len(queries), queries.barred.width) if self._request.include_seen else queries.barred
         return replace(queries, histories=histories, barred=barred, allowed=filters.both(visible, self._wanted))

@@ -1,9 +1,11 @@
 """The strongest way in which the graph ties an item to another item, or to a keyword, in words and in edges."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from kgrec.arrays.rows import Rows
 from kgrec.data.catalogue import Catalogue, Edge
 from kgrec.data.profiles import BROADER, MENTIONS
 from kgrec.recommend.results import Step
@@ -17,58 +19,63 @@ class Path(NamedTuple):
 
 
 class Paths:
-    """Paths to one item, which the words call "it"."""
+    """Paths to items. The words call the item at the end "it"."""
 
-    def __init__(self, catalogue: Catalogue, item: int) -> None:
-        self._catalogue, self._item = catalogue, item
-        self._about = catalogue.annotations.rows.row(item)
+    def __init__(self, catalogue: Catalogue, pairs: Sequence[tuple[int, int]] = ()) -> None:
+        """`pairs` are all that `from_item` will be asked for: what each shares is found in one go."""
+        self._catalogue, self._about, self._text = catalogue, catalogue.annotations.rows, catalogue.text.rows
+        ends = np.array(pairs, np.int64).reshape(-1, 2)
+        shared = zip(self._about.shared(self._about, ends), self._text.shared(self._text, ends), strict=True)
+        self._shared = dict(zip(pairs, shared, strict=True))
 
-    def from_item(self, other: int) -> Path | None:
-        catalogue = self._catalogue
-        if link := catalogue.links.find(other, self._item):
-            step = self._step(catalogue.items[other], link, catalogue.items[self._item])
-            return Path(f"the two are linked by “{catalogue.labels[link.relation]}”", [step])
-        theirs = catalogue.annotations.rows.row(other)
-        if (shared := self._best(theirs)) is not None:
-            (verb, _, there), (our_verb, ours, here) = self._tie(other, shared), self._tie(self._item, shared)
-            words = f"both {verb}" if verb == our_verb else f"it {ours}, which ties the two"
-            return Path(words, [there, here])
-        if bridge := self._bridge(theirs):
-            start, end, across = bridge
-            (_, that, there), (_, this, here) = self._tie(other, start), self._tie(self._item, end)
-            return Path(f"that {that}, this {this}, and {across.words}", [there, *across.steps, here])
-        return self.from_terms(catalogue.text.rows.row(other), "both use")
-
-    def from_entities(self, entities: dict[int, float]) -> Path | None:
-        if (shared := self._best(entities)) is not None:
-            _, this, here = self._tie(self._item, shared)
+    def from_entities(self, entities: Rows, item: int) -> Path | None:
+        """From those in the first row."""
+        ((_, cell, *_),) = entities.shared(self._about, np.array([[0, item]]))
+        if cell >= 0:
+            _, this, here = self._tie(item, cell)
             return Path(f"it {this}", [here])
-        if bridge := self._bridge(entities):
+        if bridge := self._bridge(entities.row(0), item):
             _, end, across = bridge
-            _, this, here = self._tie(self._item, end)
+            _, this, here = self._tie(item, self._about.cell(item, end))
             return Path(f"it {this}, and {across.words}", [*across.steps, here])
         return None
 
-    def from_terms(self, theirs: dict[int, float], lead: str) -> Path | None:
-        ours = self._catalogue.text.rows.row(self._item)
-        shared = sorted(ours.keys() & theirs.keys(), key=lambda term: -ours[term] * theirs[term])[:2]
-        words = " and ".join(f"“{self._catalogue.weights.terms[term]}”" for term in shared)
-        return Path(f"{lead} the word{'s' * (len(shared) > 1)} {words}", []) if shared else None
+    def from_terms(self, terms: Rows, item: int) -> Path | None:
+        return self._by_words("it uses", terms.shared(self._text, np.array([[0, item]]))[0])
 
-    def _best(self, theirs: dict[int, float]) -> int | None:
-        shared = sorted(self._about.keys() & theirs.keys())
-        return max(shared, key=lambda entity: self._about[entity] * theirs[entity], default=None)
+    def from_item(self, other: int, item: int) -> Path | None:
+        catalogue, (entities, terms) = self._catalogue, self._shared[other, item]
+        if len(catalogue.links.relations) and (link := catalogue.links.find(other, item)):
+            step = self._step(catalogue.items[other], link, catalogue.items[item])
+            return Path(f"the two are linked by “{catalogue.labels[link.relation]}”", [step])
+        if entities[0] >= 0:
+            (verb, _, there), (our_verb, ours, here) = self._tie(other, entities[0]), self._tie(item, entities[1])
+            return Path(f"both {verb}" if verb == our_verb else f"it {ours}, which ties the two", [there, here])
+        if len(catalogue.entity_links.relations) and (bridge := self._bridge(self._about.row(other), item)):
+            start, end, across = bridge
+            _, that, there = self._tie(other, self._about.cell(other, start))
+            _, this, here = self._tie(item, self._about.cell(item, end))
+            return Path(f"that {that}, this {this}, and {across.words}", [there, *across.steps, here])
+        return self._by_words("both use", terms)
 
-    def _bridge(self, theirs: dict[int, float]) -> tuple[int, int, Path] | None:
+    def _by_words(self, lead: str, shared: list[int]) -> Path | None:
+        _, first, _, second = shared
+        if first < 0:
+            return None
+        term, names = self._text.columns.item, self._catalogue.weights.terms
+        if second < 0:
+            return Path(f"{lead} the word “{names[term(first)]}”", [])
+        return Path(f"{lead} the words “{names[term(first)]}” and “{names[term(second)]}”", [])
+
+    def _bridge(self, theirs: dict[int, float], item: int) -> tuple[int, int, Path] | None:
         """An edge, or a common broader topic, between one of their entities and one of the item's."""
         catalogue = self._catalogue
         links, iris, labels = catalogue.entity_links, catalogue.entities, catalogue.labels
-        if not len(links.relations):
-            return None
+        ours = self._about.row(item)
         starts = np.array(sorted(theirs, key=lambda entity: -theirs[entity])[:10], int)
         near = catalogue.widening.take(starts)
         pairs = zip(near.spread(starts).tolist(), near.columns.tolist(), near.values.tolist(), strict=True)
-        found = [(theirs[a] * weight * self._about[b], a, b) for a, b, weight in pairs if b in self._about]
+        found = [(theirs[a] * weight * ours[b], a, b) for a, b, weight in pairs if b in ours]
         for _, start, end in sorted(found, reverse=True):
             if edge := links.find(start, end):
                 step = self._step(iris[start], edge, iris[end])
@@ -81,11 +88,10 @@ class Paths:
                 return start, end, Path(f"both come under {labels[parent]}", steps)
         return None
 
-    def _tie(self, item: int, entity: int) -> tuple[str, str, Step]:
-        """How an item stands to one of its entities: said of two items, said of one, and as an edge."""
+    def _tie(self, item: int, cell: int) -> tuple[str, str, Step]:
+        """How an item stands to the entity in one of its cells: said of two items, said of one, and as an edge."""
         catalogue = self._catalogue
-        edge = catalogue.annotations.find(item, entity)
-        assert edge is not None
+        edge, entity = catalogue.annotations.edge(cell), self._about.columns.item(cell)
         step = self._step(catalogue.items[item], edge, catalogue.entities[entity])
         name, relation = catalogue.labels[entity], catalogue.labels[edge.relation]
         if step.relation == MENTIONS and not name.islower():

@@ -5,10 +5,13 @@ import numpy as np
 from kgrec.data.histories import RATED
 from kgrec.data.queries import Groups, Queries, keyword_vectors
 from kgrec.models.base import Basis, Cause
+from kgrec.models.scores import for_each
 from kgrec.recommend.paths import Path, Paths
 from kgrec.recommend.results import Recommendation, Step
 
 MAX_REASONS = 2
+
+Sentences = dict[str, list[Step]]  # each with the edges behind it
 
 DEEDS = {
     "": "had",
@@ -28,6 +31,7 @@ TIES = {
 }
 GENERAL = {
     Basis.NEIGHBOURS: "It suits people with similar interests",
+    Basis.ATTRIBUTES: "It suits people with a profile like yours",
     Basis.MEMBERS: "It scores well across the group's members",
     Basis.GROUPS: "It suits groups like this one",
     Basis.POPULARITY: "It is popular",
@@ -42,55 +46,81 @@ class Reasons:
     def __init__(self, query: Queries, id: str, speaker: str = "You") -> None:
         self._query, self._id, self._speaker = query, id, speaker
         self._catalogue = query.data.catalogue
+        self._liked: list[int] = query.liked.columns.tolist()
         self._starts: dict[int, Path] = {}
 
-    def add(self, result: Recommendation, item: int, causes: list[Cause]) -> None:
-        paths = Paths(self._catalogue, item)
-        reasons: dict[str, list[Step]] = {}
-        evidence: dict[str, list[Step]] = {}
-        for cause in causes:
+    def add(self, results: list[Recommendation], items: list[int], causes: list[list[Cause]]) -> None:
+        liked, explained = self._liked, list(zip(results, items, causes, strict=False))
+        backers = self._backers([item for _, item, own in explained if max([cause.part for cause in own]) < 0])
+        ends = [(cause.part, item) for _, item, own in explained for cause in own]
+        ends += [(part, item) for item, part in backers.items()]
+        paths = Paths(self._catalogue, [(liked[part], item) for part, item in ends if 0 <= part < len(liked)])
+        for result, item, own in explained:
+            reasons, evidence = self._worded(paths, item, own)
+            if item in backers and (path := self._path(paths, backers[item], item)):
+                evidence[path.words] = path.steps
+            result.reasons, result.evidence = list(reasons), list(evidence)
+            result.paths = [*reasons.values(), *evidence.values()]
+
+    def _worded(self, paths: Paths, item: int, causes: list[Cause]) -> tuple[Sentences, Sentences]:
+        """The reasons, and the evidence."""
+        reasons: Sentences = {}
+        evidence: Sentences = {}
+        for basis, part, detail in causes:
             if len(reasons) == MAX_REASONS:
                 break
-            if cause.basis in GENERAL:
-                reasons[GENERAL[cause.basis]] = []
+            if part < 0:
+                reasons[GENERAL[basis]] = []
                 continue
-            start = self._starts.get(cause.part) or self._starts.setdefault(cause.part, self._start(cause.part))
-            by_graph = cause.basis is Basis.GRAPH
-            path = self._path(paths, cause.part) if by_graph or not reasons else None
-            if path is not None:
-                (reasons if by_graph else evidence)[f"{start.words}; {path.words}"] = start.steps + path.steps
-            if path is None or not by_graph:
-                reasons[f"{start.words}; {TIES[cause.basis]}"] = [*start.steps]
-        if len(self._query.liked.columns) and all(cause.basis in GENERAL for cause in causes):
-            part = self._most_alike(item)  # no one liking is the cause, but one may still show why it fits
-            if path := self._path(paths, part):
-                start = self._start(part)
-                evidence[f"{start.words}; {path.words}"] = start.steps + path.steps
-        evidence = {words: steps for words, steps in evidence.items() if words not in reasons}
-        result.reasons, result.evidence = list(reasons), list(evidence)
-        result.paths = [*reasons.values(), *evidence.values()]
+            by_graph = basis is Basis.GRAPH
+            path = self._path(paths, part, item) if by_graph or not reasons else None
+            if path and by_graph:
+                reasons[path.words] = path.steps
+                evidence.pop(path.words, None)
+                continue
+            if path:
+                evidence[path.words] = path.steps
+            start = self._start(part)
+            reasons[f"{start.words}; {TIES[basis]}{detail}"] = [*start.steps]
+        return reasons, evidence
 
-    def _most_alike(self, item: int) -> int:
-        text = self._catalogue.text.rows
-        return int(text.take(np.array([item])).dots_at(text, self._query.liked).argmax())
+    def _backers(self, items: list[int]) -> dict[int, int]:
+        """Where no one liking is the cause, the one most like the item may still show why it fits."""
+        if not items or not self._liked:
+            return {}
+        text, liked = self._catalogue.text.rows, self._query.liked
+        likeness = text.take(np.array(items)).dots_at(text, for_each(len(items), liked.columns, 0))
+        return dict(zip(items, likeness.reshape(len(items), -1).argmax(axis=1).tolist(), strict=True))
 
     def _start(self, part: int) -> Path:
-        query = self._query
-        if part >= len(query.liked.columns):
-            return Path(f"{self._speaker} named “{self._keyword(part)}” as an interest", [])
-        item, action = query.liked.columns.item(part), query.data.feedback.actions[query.histories.actions.item(part)]
+        if part not in self._starts:
+            self._starts[part] = self._deed(part) if part < len(self._liked) else self._interest(part)
+        return self._starts[part]
+
+    def _interest(self, part: int) -> Path:
+        return Path(f"{self._speaker} named “{self._keyword(part)}” as an interest", [])
+
+    def _deed(self, part: int) -> Path:
+        query, item = self._query, self._liked[part]
+        action = query.data.feedback.actions[query.histories.actions.item(part)]
         deed = DEEDS.get(action) or f"chose to {action}"
         step = Step(self._id, action, self._catalogue.items[item])
         return Path(f"{self._speaker} {deed} “{self._catalogue.title(item)}”", [step])
 
-    def _path(self, paths: Paths, part: int) -> Path | None:
-        if part < len(self._query.liked.columns):
-            return paths.from_item(self._query.liked.columns.item(part))
-        terms, entities = keyword_vectors(self._query.data, [self._keyword(part)])
-        return paths.from_entities(entities.row(0)) or paths.from_terms(terms.row(0), "it uses")
+    def _path(self, paths: Paths, part: int, item: int) -> Path | None:
+        """From the asker, by way of a liking or a keyword."""
+        if part < len(self._liked):
+            onward = paths.from_item(self._liked[part], item)
+        else:
+            terms, entities = keyword_vectors(self._query.data, [self._keyword(part)])
+            onward = paths.from_entities(entities, item) or paths.from_terms(terms, item)
+        if onward is None:
+            return None
+        start = self._start(part)
+        return Path(f"{start.words}; {onward.words}", start.steps + onward.steps)
 
     def _keyword(self, part: int) -> str:
-        return self._query.keywords[0][part - len(self._query.liked.columns)]
+        return self._query.keywords[0][part - len(self._liked)]
 
 
 def add_shared_interest(results: list[Recommendation], items: list[int], group: Groups) -> None:
@@ -99,9 +129,9 @@ def add_shared_interest(results: list[Recommendation], items: list[int], group: 
     followers = np.bincount(follows.columns, minlength=follows.width)
     common = group.membership.times(follows.unit())
     common = common.where(followers[common.columns] >= max(2, (len(follows) + 1) // 2))
-    interests = common.row(0)
+    paths = Paths(group.own.data.catalogue)
     for result, item in zip(results, items, strict=True):
-        if path := Paths(group.own.data.catalogue, item).from_entities(interests):
+        if path := paths.from_entities(common, item):
             result.evidence.append(f"The group shares an interest: {path.words}")
             result.paths.append(path.steps)
 

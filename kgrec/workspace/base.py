@@ -14,6 +14,10 @@ from kgrec.stores import Stores
 Id = str | int
 
 
+def optional(id: Id | None) -> str | None:
+    return None if id is None else str(id)
+
+
 class Base:
     def __init__(self, folder: str | os.PathLike[str], progress: Progress | None, settings: dict[str, Any]) -> None:
         self.folder = Path(folder).absolute()

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from kgrec.arrays import files, kernels
+from kgrec.arrays.parallel import small_product
 from kgrec.arrays.rows import Rows
 from kgrec.arrays.strings import IdMap, Strings, digest
 
@@ -39,6 +40,33 @@ def test_products(compiled, seed, height, middle, width, n):
         assert list(top.row(row).items()) == [(column, scores[column]) for column in best]
     assert (whole.to_scipy().toarray() == a @ b).all()
     assert at.tolist() == dots.tolist() == (a @ b)[cells.rows, cells.columns].tolist()
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@seeded
+@given(st.integers(0, 10**6), sizes, sizes)
+def test_what_rows_share_and_their_ends(compiled, seed, height, width):
+    rng = np.random.default_rng(seed)
+    a, b, pairs = matrix(rng, height, width), matrix(rng, height, width), rng.integers(height, size=(6, 2))
+    left, right, weights = rows(a), rows(b), np.array([1, 0.5], np.float32)
+    with nullcontext() if compiled else kernels.sparing_compilation(60):
+        shared, ends, union = left.shared(right, pairs), left.ends(weights), Rows.union([left, right])
+    for (i, j), cells in zip(pairs, shared, strict=True):
+        best = sorted(np.flatnonzero(a[i] * b[j]), key=lambda column: (-a[i, column] * b[j, column], column))[:2]
+        assert [left.columns[cell] for cell in cells[::2] if cell >= 0] == best
+        assert [right.columns[cell] for cell in cells[1::2] if cell >= 0] == best
+    for row in range(height):
+        last = np.flatnonzero(a[row])[::-1][:2]
+        assert ends.row(row) == dict(zip(last, a[row, last] * weights[: len(last)], strict=True))
+        assert list(union.row(row)) == np.flatnonzero(a[row] + b[row]).tolist()
+
+
+@seeded
+@given(st.integers(0, 3000))
+def test_a_product_in_small_blocks_is_the_product(height):
+    rng = np.random.default_rng(height)
+    left, right = rng.random((height, 64), np.float32), rng.random((64, 48), np.float32)
+    np.testing.assert_allclose(small_product(left, right), left @ right, rtol=1e-5)
 
 
 @seeded

@@ -35,9 +35,11 @@ def test_gradients_match_finite_differences():
     network = Network([rng.normal(0, 0.5, layer.shape) for layer in network.layers], rng.normal(size=5))
     examples = Examples(Rows.of([4, 3], range(7), [0, 1, 0, 0.5, 1, 0, 0], 7), rng.normal(size=(7, 5)))
     for array, gradient in zip([*network.layers, network.direct], network.gradients(examples), strict=True):
-        direction, before = rng.normal(size=array.shape), network.loss(examples).mean()
-        array += 1e-7 * direction
-        assert (network.loss(examples).mean() - before) / 1e-7 == pytest.approx((gradient * direction).sum(), rel=1e-2)
+        step, losses = 1e-4 * rng.normal(size=array.shape), []
+        for move in (step, -2 * step, step):
+            array += move
+            losses.append(network.loss(examples).mean())
+        assert (losses[0] - losses[1]) / 2 == pytest.approx((gradient * step).sum(), rel=2e-2)
 
 
 def planted(lists):

@@ -5,6 +5,7 @@ import pytest
 
 from kgrec.data.queries import Queries
 from kgrec.models import als, ease, item_graph, transitions
+from kgrec.models.scores import for_each
 
 
 def random_log(ws, users, items):
@@ -66,3 +67,13 @@ def test_als_solves_each_users_normal_equations(ws, training):
         expected = np.linalg.solve(np.eye(als.SIZE) + als.CONFIDENCE * (v.T * row) @ v, (1 + als.CONFIDENCE) * row @ v)
         assert v @ found == pytest.approx(v @ expected, abs=0.02)
     assert (solved @ v.T)[x > 0].mean() > (solved @ v.T)[x == 0].mean()
+
+
+def test_what_each_liking_brings_to_two_step_adds_up_to_its_score(ws, training):
+    random_log(ws, 15, 12)
+    fitted = training()
+    model, query = fitted.model("two-step"), Queries.of(fitted.data, np.array([3]))
+    scores = model.score(query).top(5)
+    brought = model.brought(query, for_each(len(query.parts), scores.columns, 0))
+    assert len(scores.values) > 2
+    assert brought.sum(axis=0) / brought.sum() == pytest.approx(scores.shares().values, rel=1e-4)

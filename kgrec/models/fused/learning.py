@@ -17,7 +17,7 @@ MAX_STEPS = 2000
 SIGNAL_JITTER = 0.05
 TRAIT_JITTER = 0.45  # without it, the network learns to know single items by their traits
 JUDGED_LISTS = 1800
-PRICE = 6e-6  # the share of the loss that a microsecond a query has to save
+PRICE = 2.5e-5  # the share of the loss that a microsecond a query has to save
 DOUBT = 1.0  # standard errors by which a simpler ranker has to beat the network
 
 

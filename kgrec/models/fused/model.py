@@ -12,7 +12,7 @@ from kgrec.arrays.lazy import lazy
 from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Groups, Queries
 from kgrec.models.aggregation import Aggregation
-from kgrec.models.base import TRACEABLE, Basis, Cause, Model, Training
+from kgrec.models.base import Cause, Model, Training
 from kgrec.models.fused.groups import GroupRanker, GroupSources
 from kgrec.models.fused.network import Network
 from kgrec.models.fused.panel import ALL, USUAL_DEPTH, Hearing, Panel
@@ -24,7 +24,6 @@ from kgrec.models.scores import Scores
 
 STATED_WEIGHT = 1.5  # of stated interests, beside a history. Validation cannot learn it: few users state any.
 STATED_ALONE = 8.0
-SECOND_CAUSE = 0.7  # the least effect, as a share of the main cause's, that is also given as a reason
 
 
 @dataclass
@@ -51,27 +50,7 @@ class Fused(Model):
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         assert isinstance(scores, FusedScores)
-        bases, members = self._kinds
-        by_kind = np.maximum(scores.effects(row, items), 0)[:, None, :] * members  # items x kinds x signals
-        totals, strongest = by_kind.sum(axis=2), by_kind.argmax(axis=2).tolist()
-        tracer, causes = Tracer(self.panel, query, items), []
-        for item, (total, order) in enumerate(zip(totals.tolist(), (-totals).argsort().tolist(), strict=True)):
-            kinds = [kind for kind in order[:2] if total[kind] > SECOND_CAUSE * total[order[0]]]
-            causes.append(
-                [
-                    Cause(bases[kind], tracer.part(strongest[item][kind], item) if bases[kind] in TRACEABLE else -1)
-                    for kind in kinds
-                ]
-                or [Cause(Basis.PATTERN)]
-            )
-        return causes
-
-    @lazy
-    def _kinds(self) -> tuple[list[Basis], ndarray]:
-        """The bases that the signals have, and which signals have each. The last signal is the stated interests."""
-        of_signals = [self.panel.sources[signal.source].basis for signal in self.panel.signals] + [Basis.GRAPH]
-        bases = list(dict.fromkeys(of_signals))
-        return bases, np.array([[own is basis for own in of_signals] for basis in bases], np.float32)
+        return Tracer(self.panel, query, items).causes(scores.effects(row, items))
 
     def rank_groups(self, groups: Groups, aggregation: Aggregation, n: int) -> Rows:
         if self.groups is None or aggregation.strategy != "consensus":

@@ -5,6 +5,7 @@ It is plain NumPy because serving must start quickly, and scores a list in a ten
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,7 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray
 
-from kgrec.arrays.parallel import in_small_blocks
+from kgrec.arrays.kernels import kernel
+from kgrec.arrays.parallel import small_product
 from kgrec.arrays.rows import Rows
 from kgrec.errors import WorkspaceError
 
@@ -75,8 +77,7 @@ class Network:
         return self.after(mapping)
 
     def scores(self, features: ndarray) -> ndarray:
-        blocks = in_small_blocks(features, self.layers[0].size)
-        return (self._activations(blocks)[-1] @ self.layers[-1] + blocks @ self.direct).ravel()[: len(features)]
+        return dense_outputs(self._activations(features)[-1], self.layers[-1], features, self.direct)
 
     def slopes(self, features: ndarray) -> ndarray:
         """Of the score, along each feature."""
@@ -92,7 +93,7 @@ class Network:
 
     def gradients(self, examples: Examples) -> list[ndarray]:
         targets, activations = examples.targets, self._activations(examples.features)
-        scores = activations[-1] @ self.layers[-1] + examples.features @ self.direct
+        scores = dense_outputs(activations[-1], self.layers[-1], examples.features, self.direct)
         error = (softmax(targets, scores) * targets.spread(targets.reduce(np.add)) - targets.values) / len(targets)
         gradients = [error @ activations[-1], error @ examples.features]
         back = np.outer(error, self.layers[-1])
@@ -126,11 +127,39 @@ class Network:
     def _activations(self, features: ndarray) -> list[ndarray]:
         activations = [features]
         for layer in self.layers[:-1]:
-            sums = activations[-1] @ layer
+            sums = small_product(activations[-1], layer)
             activations.append(np.maximum(sums, 0, out=sums))
         return activations
 
 
+@kernel
+def dense_outputs(hidden: ndarray, weights: ndarray, features: ndarray, direct: ndarray) -> ndarray:
+    """Row by row, so that candidates with the same features get the same score wherever they stand."""
+    scores = np.zeros(features.shape[0], np.float32)
+    for row in range(features.shape[0]):
+        total = np.float32(0)
+        for j in range(len(weights)):
+            total += hidden[row, j] * weights[j]
+        for j in range(len(direct)):
+            total += features[row, j] * direct[j]
+        scores[row] = total
+    return scores
+
+
 def softmax(lists: Rows, scores: ndarray) -> ndarray:
-    powers = np.exp(scores - lists.spread(lists.reduce(np.maximum, scores)))
-    return powers / lists.spread(lists.reduce(np.add, powers))
+    return _softmax(lists.starts, np.ascontiguousarray(scores, np.float32))
+
+
+@kernel
+def _softmax(starts: ndarray, scores: ndarray) -> ndarray:
+    shares = np.empty(len(scores), np.float32)
+    for row in range(len(starts) - 1):
+        highest, total = np.float32(-np.inf), 0.0
+        for i in range(starts[row], starts[row + 1]):
+            highest = max(highest, scores[i])
+        for i in range(starts[row], starts[row + 1]):
+            shares[i] = math.exp(scores[i] - highest)
+            total += shares[i]
+        for i in range(starts[row], starts[row + 1]):
+            shares[i] /= total
+    return shares

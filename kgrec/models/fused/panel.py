@@ -10,7 +10,7 @@ from numpy import ndarray
 from kgrec.arrays.lazy import lazy
 from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Queries
-from kgrec.models.base import Model
+from kgrec.models.base import Basis, Model
 from kgrec.models.fused import traits
 from kgrec.models.fused.ranker import Evidence
 from kgrec.models.fused.signals import WHOLE, Signal, in_view
@@ -29,6 +29,12 @@ class Panel:
     sources: dict[str, Model]
     item_traits: ndarray
 
+    @lazy
+    def bases(self) -> tuple[list[Basis], ndarray]:
+        """Each signal's, and last that of stated interests; and for each, the first that has the same."""
+        bases = [self.sources[signal.source].basis for signal in self.signals] + [Basis.GRAPH]
+        return bases, np.array([bases.index(basis) for basis in bases])
+
 
 @dataclass
 class Hearing:
@@ -41,10 +47,6 @@ class Hearing:
         for view in {signal.view for signal in self.panel.signals} - {WHOLE}:
             views[view] = in_view(self.queries, view)
         return [self.panel.sources[signal.source].preferences(views[signal.view]) for signal in self.panel.signals]
-
-    @lazy
-    def _asker_traits(self) -> ndarray:
-        return traits.asker_traits(self.queries, self.panel.item_traits)
 
     def proposals(self, n: int) -> dict[int, Rows]:
         """By the number of the signal that made them."""
@@ -60,5 +62,5 @@ class Hearing:
         return {at: self.scores[at].top(int(depth * max(1, n / USUAL_DEPTH))) for at, depth in depths.items()}
 
     def evidence(self, cells: Rows, best: ndarray | None = None) -> Evidence:
-        facts = traits.traits_at(cells, self.queries.data, self.panel.item_traits, self._asker_traits)
+        facts = traits.traits_at(cells, self.queries, self.panel.item_traits)
         return Evidence.of(cells, [scores.at(cells) for scores in self.scores], facts, best)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.kernels import kernel
 from kgrec.arrays.rows import Rows
 from kgrec.models.fused.network import Network, softmax
 
@@ -25,8 +27,9 @@ class Evidence:
 
     @classmethod
     def of(cls, cells: Rows, scores: Sequence[ndarray], traits: ndarray, best: ndarray | None = None) -> Evidence:
-        stacked = np.array(scores, np.float32).reshape(len(scores), len(cells.columns)).T
-        return cls(cells, stacked, traits, cells.reduce(np.maximum, stacked) if best is None else best)
+        by_signal = np.concatenate(scores, dtype=np.float32).reshape(len(scores), len(cells.columns))
+        by_cell, highest = _by_cell(cells.starts, by_signal)
+        return cls(cells, by_cell, traits, highest if best is None else best)
 
     @classmethod
     def stacked(cls, parts: Sequence[Evidence]) -> Evidence:
@@ -60,12 +63,9 @@ class Ranker:
     def features(self, evidence: Evidence) -> ndarray:
         count = len(self.sizes)
         features = np.empty((len(evidence.scores), 2 * count + evidence.traits.shape[1] + 1), np.float32)
-        ratios = evidence.scores / self.sizes
-        features[:, :count] = np.copysign(np.log(1 + np.abs(ratios)), ratios)
-        shares = evidence.scores * evidence.cells.spread((evidence.best > 0) / np.maximum(evidence.best, 1e-20))
-        features[:, count : 2 * count] = np.maximum(np.minimum(shares, 1), -1)
+        scores, best = np.ascontiguousarray(evidence.scores), np.ascontiguousarray(evidence.best)
+        _scale(evidence.cells.starts, scores, best, self.sizes, features)
         features[:, 2 * count : -1] = evidence.traits
-        features[:, -1] = 1
         return features
 
     def logits(self, evidence: Evidence) -> ndarray:
@@ -74,13 +74,53 @@ class Ranker:
     def effects(self, features: ndarray, cells: ndarray) -> ndarray:
         """For some of one query's candidates, by signal: how much the logit owes to that signal saying more for the
         item than for the usual candidate. What all the candidates share is no reason for one."""
-        count, theirs = len(self.sizes), features[cells]
-        usual = features.sum(axis=0) * np.float32(USUAL_SHARE / len(features))
-        excess = np.maximum(theirs - usual, 0) * (theirs > 0)
-        owed = excess * self.network.slopes(theirs - excess / 2)  # the slope halfway stands for the whole way
+        count, (excess, halfway) = len(self.sizes), _excess(cells, features)
+        owed = excess * self.network.slopes(halfway)  # the slope halfway stands for the whole way
         return owed[:, :count] + owed[:, count : 2 * count]
 
 
 def as_scores(cells: Rows, logits: ndarray) -> Rows:
     """In (0, 1]: the square root of the chance of being the one that is chosen from among the candidates."""
     return cells.with_values(np.sqrt(softmax(cells, logits)) + 1e-12)
+
+
+@kernel
+def _by_cell(starts: ndarray, by_signal: ndarray) -> tuple[ndarray, ndarray]:
+    """Cells x signals, and each row's highest."""
+    signals, cells = by_signal.shape
+    by_cell, highest = np.empty((cells, signals), np.float32), np.zeros((len(starts) - 1, signals), np.float32)
+    for row in range(len(starts) - 1):
+        for cell in range(starts[row], starts[row + 1]):
+            for signal in range(signals):
+                score = by_cell[cell, signal] = by_signal[signal, cell]
+                highest[row, signal] = max(highest[row, signal], score)
+    return by_cell, highest
+
+
+@kernel
+def _scale(starts: ndarray, scores: ndarray, best: ndarray, sizes: ndarray, features: ndarray) -> None:
+    count, one = len(sizes), np.float32(1)
+    for row in range(len(starts) - 1):
+        for cell in range(starts[row], starts[row + 1]):
+            for signal in range(count):
+                score, highest = scores[cell, signal], best[row, signal]
+                features[cell, signal] = math.copysign(math.log(one + abs(score) / sizes[signal]), score)
+                features[cell, count + signal] = max(min(score / highest, one), -one) if highest > 0 else 0
+            features[cell, features.shape[1] - 1] = 1
+
+
+@kernel
+def _excess(cells: ndarray, features: ndarray) -> tuple[ndarray, ndarray]:
+    """How far these cells' features are above the usual, and the features halfway there."""
+    count, width = features.shape
+    usual = np.zeros(width, np.float32)
+    for cell in range(count):
+        for j in range(width):
+            usual[j] += features[cell, j]
+    excess, halfway = np.empty((len(cells), width), np.float32), np.empty((len(cells), width), np.float32)
+    for at, cell in enumerate(cells):
+        for j in range(width):
+            own = features[cell, j]
+            excess[at, j] = max(own - usual[j] * USUAL_SHARE / count, 0) if own > 0 else 0
+            halfway[at, j] = own - excess[at, j] / 2
+    return excess, halfway

@@ -83,8 +83,4 @@ def possible_signals(data: Dataset, extra_sources: list[str]) -> list[Signal]:
 
 
 def in_view(queries: Queries, view: str) -> Queries:
-    liked, weights = queries.liked, VIEW_WEIGHTS[view]
-    later = liked.spread(liked.starts[1:] - 1) - np.arange(len(liked.columns))
-    return queries.liking(
-        liked.with_values(liked.values * weights.take(later, mode="clip")).where(later < len(weights))
-    )
+    return queries.liking(queries.liked.ends(VIEW_WEIGHTS[view]))

@@ -3,9 +3,12 @@
 None relates an asker's times to an item's: in validation that would give away when the hidden event happened.
 """
 
+import math
+
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.kernels import kernel
 from kgrec.arrays.rows import Rows
 from kgrec.data.dataset import Dataset
 from kgrec.data.queries import Queries
@@ -57,24 +60,49 @@ def _stages(data: Dataset, height: int) -> ndarray:
     return stages
 
 
-def asker_traits(queries: Queries, items: ndarray) -> ndarray:
-    """The history's length and its items' mean traits; with times, also its last item's, and its last day's size."""
-    liked = queries.liked
-    theirs, lengths = items.take(liked.columns, axis=0, mode="clip"), liked.lengths[:, None]
-    traits = [np.log1p(lengths), liked.reduce(np.add, theirs) / np.maximum(lengths, 1)]
-    if queries.data.has_times:
-        times = queries.histories.times
-        in_last_day = times >= liked.spread(liked.reduce(np.maximum, times)) - DAY
-        last = np.concatenate([theirs, items[-1:]])[liked.starts[1:] - 1] * (lengths > 0)
-        traits += [last, np.log1p(liked.reduce(np.add, in_last_day * 1.0))[:, None]]
-    return np.concatenate(traits, axis=1)
+def traits_at(cells: Rows, queries: Queries, items: ndarray) -> ndarray:
+    """For each cell: the item's traits, the asker's, with times the stages on from the last item, and the crowding."""
+    data, liked, own = queries.data, queries.liked, items.shape[1]
+    askers = np.zeros((len(liked), (own + 1) * (1 + data.has_times)), np.float32)
+    _describe_askers(liked.starts, liked.columns, queries.histories.times, items, askers)
+    embeddings = data.catalogue.embeddings
+    width = own + askers.shape[1] + data.has_times + bool(embeddings.vectors.size)
+    traits = np.empty((len(cells.columns), width), np.float32)
+    _describe_cells(cells.starts, cells.columns, items, askers, data.has_times, traits)
+    if embeddings.vectors.size:
+        traits[:, -1] = embeddings.crowding.take(cells.columns, mode="clip")
+    return traits
 
 
-def traits_at(cells: Rows, data: Dataset, items: ndarray, askers: ndarray) -> ndarray:
-    theirs, of_askers = items.take(cells.columns, axis=0, mode="clip"), cells.spread(askers)
-    traits = [theirs, of_askers]
-    if data.has_times:
-        traits.append(np.tanh(2 * (theirs[:, -1:] - of_askers[:, -2:-1])))  # the stages on from the last item
-    if data.catalogue.embeddings.vectors.size:
-        traits.append(data.catalogue.embeddings.crowding.take(cells.columns, mode="clip")[:, None])
-    return np.concatenate(traits, axis=1, dtype=np.float32)
+@kernel
+def _describe_askers(starts: ndarray, liked: ndarray, times: ndarray, items: ndarray, askers: ndarray) -> None:
+    """The history's length and its items' mean traits; if there is room, its last item's, and its last day's size."""
+    new_item, own = items.shape[0] - 1, items.shape[1]
+    for row in range(len(starts) - 1):
+        first, end = starts[row], starts[row + 1]
+        askers[row, 0] = math.log1p(end - first)
+        for i in range(first, end):
+            for j in range(own):
+                askers[row, 1 + j] += items[min(liked[i], new_item), j] / (end - first)
+        if askers.shape[1] > 1 + own and end > first:
+            for j in range(own):
+                askers[row, 1 + own + j] = items[min(liked[end - 1], new_item), j]
+            in_last_day = 0
+            for i in range(first, min(end, len(times))):
+                in_last_day += times[i] >= times[end - 1] - DAY
+            askers[row, 1 + 2 * own] = math.log1p(in_last_day)
+
+
+@kernel
+def _describe_cells(
+    starts: ndarray, columns: ndarray, items: ndarray, askers: ndarray, timed: bool, traits: ndarray
+) -> None:
+    new_item, own, of_askers = items.shape[0] - 1, items.shape[1], askers.shape[1]
+    for row in range(len(starts) - 1):
+        for cell in range(starts[row], starts[row + 1]):
+            for j in range(own):
+                traits[cell, j] = items[min(columns[cell], new_item), j]
+            for j in range(of_askers):
+                traits[cell, own + j] = askers[row, j]
+            if timed:
+                traits[cell, own + of_askers] = math.tanh(2 * (traits[cell, own - 1] - askers[row, of_askers - 2]))
