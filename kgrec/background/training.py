@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import DecodeError
+
 from kgrec.background.board import REPORT, Task
 from kgrec.background.inputs import in_batches
 from kgrec.background.lease import Lease
@@ -25,6 +27,22 @@ class Start:
     time: float
     events: int
     published: str | None  # the snapshot that this training is to replace
+
+
+@dataclass
+class StagedCheckpoints:
+    """Staged with the job, so that another worker can resume, and the job's end or a forgetting deletes them."""
+
+    lease: Lease
+
+    def get(self, name: str) -> bytes:
+        try:
+            return self.lease.get(f"checkpoint {self.lease.task.name} {name}", bytes)
+        except (KeyError, DecodeError):  # there is none, or the worker died while it staged one
+            return b""
+
+    def put(self, name: str, state: bytes) -> None:
+        self.lease.put(f"checkpoint {self.lease.task.name} {name}", state)
 
 
 def plan(context: Context, lease: Lease, scratch: Path) -> list[Task]:
@@ -84,7 +102,7 @@ def _parts(requested: Sequence[str]) -> list[str]:
 
 def _begin(context: Context, lease: Lease, scratch: Path) -> tuple[Snapshot, Training]:
     untrained = Snapshot.load(lease.get_files("dataset", scratch))
-    return untrained, Training(untrained.data, context.settings, tuple(lease.job.request.arguments))
+    return untrained, train.new_training(context, untrained.data, lease.job.request.arguments, StagedCheckpoints(lease))
 
 
 def _put(lease: Lease, snapshot: Snapshot, scratch: Path) -> None:

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from kgrec.cli.options import FormatOption, KOption, UserOption, WorkspaceOption, open_workspace, pairs
-from kgrec.cli.output import print_facts, print_results
+from kgrec.cli.options import Format, FormatOption, KOption, UserOption, WorkspaceOption, open_workspace, pairs
+from kgrec.cli.output import plain, print_facts, print_frame, print_results
 from kgrec.errors import InputError
 
+if TYPE_CHECKING:
+    from kgrec.recommend.categories import Category
+
+CATEGORY_COLUMNS = ("user", "category", "rank", "score", "resources", "similar")
 HIT_COLUMNS = ("item", "rank", "score", "title")
 
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="A trained model, in place of the default.")]
@@ -38,6 +42,9 @@ def recommend(
         Literal["consensus", "average", "least-misery"],
         typer.Option(help="How members' scores are combined."),
     ] = "consensus",
+    categories: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Rank this column's values for ID, each with items.")
+    ] = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Add reasons to CSV, which is slower.")] = False,
     format: FormatOption = "table",
     workspace: WorkspaceOption = None,
@@ -49,6 +56,12 @@ def recommend(
         raise InputError("give one of: ID, --members, --history or --users-file")
     ws = open_workspace(workspace)
     choices = _choices(model, only, exclude, where, topic)
+    if categories is not None:
+        if id is None or include_seen or diversity or strategy != "consensus":
+            raise InputError("--categories needs an ID, and takes no --include-seen, --diversity or --strategy")
+        with kernels.sparing_compilation():
+            _print_categories(ws.recommend_categories(id, categories, k, **choices), format)
+        return
     choices |= {"include_seen": include_seen, "diversity": diversity, "strategy": strategy}
     choices["reasons"] = reasons or format != "csv"
     columns = ["user", *HIT_COLUMNS, "model"] + ["reasons"] * reasons
@@ -102,6 +115,28 @@ def show(
 ) -> None:
     """Show an item, user or group by its id, or an entity by its name or IRI."""
     print_facts(open_workspace(workspace).show(id), format)
+
+
+def _print_categories(categories: list["Category"], format: Format) -> None:
+    if format == "json":
+        print_results(categories, format, ())
+    elif format == "csv":
+        import polars as pl
+
+        rows = [
+            (c.user, c.category, c.rank, c.score, "|".join(r.item for r in c.resources), "|".join(c.similar))
+            for c in categories
+        ]
+        print_frame(pl.DataFrame(rows, CATEGORY_COLUMNS, orient="row"), format)
+    else:
+        for category in categories:
+            print(f"{category.rank:>3}. {plain(category.category)}  {category.score:.3f}")
+            if category.fallback:
+                print("     why:  A fallback, not chosen from your interests: it is popular")
+            for resource in category.resources:
+                print(f"     item: {plain(resource.title)}  [{plain(resource.item)}]")
+            if category.similar:
+                print(f"     similar: {plain(', '.join(category.similar))}")
 
 
 def _choices(

@@ -64,6 +64,16 @@ class Segment(msgspec.Struct):
         return f"users: {self.users:,}{', too few to rely on' * (self.users < FEW_USERS)}; likings: {self.likings:,}"
 
 
+class RatingError(msgspec.Struct):
+    model: str
+    rmse: float
+    mse: float
+    ratings: int  # held out
+
+    def __str__(self) -> str:
+        return f"{self.model}: RMSE {self.rmse:.4f}, MSE {self.mse:.4f}"
+
+
 class Evaluation(msgspec.Struct):
     """Print it for a table."""
 
@@ -76,6 +86,7 @@ class Evaluation(msgspec.Struct):
     items: int
     notes: list[str]
     segments: list[Segment]
+    ratings: list[RatingError] = []  # where a model predicts them
 
     def metric(self, model: str, name: str = "ndcg", *, segment: str = "all", graph: bool = True) -> Estimate:
         results = {(part.name, r.model, r.graph): r for part in self.segments for r in part.results}
@@ -97,6 +108,9 @@ class Evaluation(msgspec.Struct):
             lines += ["", f"{segment.name.capitalize()}: {segment.description} ({segment.size})"]
             if segment.results:
                 lines += [*_table(segment.results), *(f"  {gain}" for gain in segment.gains)]
+        if self.ratings:
+            lines += ["", f"Ratings: the error on {self.ratings[0].ratings:,} held-out ones"]
+            lines += [f"  {error}" for error in self.ratings]
         return "\n".join(lines)
 
 

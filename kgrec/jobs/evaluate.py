@@ -15,6 +15,7 @@ from kgrec.data.profiles import Profiles
 from kgrec.errors import InputError, WorkspaceError
 from kgrec.evaluation.holdout import PAIR, Holdout, Split, check_split, hold_out
 from kgrec.evaluation.lists import Lists
+from kgrec.evaluation.ratings import rating_errors
 from kgrec.evaluation.report import as_html
 from kgrec.evaluation.results import Evaluation
 from kgrec.evaluation.segments import Relevant, Trial, trials
@@ -23,10 +24,11 @@ from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import adopted_events, build_dataset, describe, numbered_log
 from kgrec.jobs.embed import NO_ENCODER
 from kgrec.jobs.knowledge import Knowledge
+from kgrec.jobs.train import new_training
 from kgrec.models import DEFAULT, FALLBACK, model_class
-from kgrec.models.base import Training
 from kgrec.models.snapshot import Snapshot
 from kgrec.recommend.filters import Filter
+from kgrec.recommend.inspect import LAST_EVALUATION
 from kgrec.recommend.lists import Request
 from kgrec.recommend.live import Memberships, View
 from kgrec.stores.protocols import Kind
@@ -57,6 +59,8 @@ def evaluate(
     for graph, described in variants.items():
         data, _ = build_dataset(context, *described, holdout.train)
         view = _trained(context, data, requested, "" if graph else " without the graph")
+        if graph:
+            errors = rating_errors(view.snapshot.models, data, holdout)
         for model in names:
             if graph or model != FALLBACK:
                 _score(context, view, model, graph, k, segments)
@@ -67,7 +71,8 @@ def evaluate(
         notes.append(f"Likings of items that only held-out events mention are misses for every model: {unknown:,}.")
     sizes = len(holdout.train), len(holdout.test), len(items)
     finished = [segment.finished(names) for segment in segments]
-    evaluation = Evaluation(holdout.split, holdout.description, holdout.cut, k, *sizes, notes, finished)
+    evaluation = Evaluation(holdout.split, holdout.description, holdout.cut, k, *sizes, notes, finished, errors)
+    records.put(Kind.STATE, {LAST_EVALUATION: evaluation.to_json()})
     if report:
         report.write_text(as_html(evaluation, name), "utf-8", "replace")
     return evaluation
@@ -137,7 +142,7 @@ def _reweigh(weights: TermWeights, profiles: Profiles) -> None:
 
 def _trained(context: Context, data: Dataset, requested: tuple[str, ...], variant: str) -> View:
     """A view that never follows the change log, and so never reads a held-out event from the store."""
-    records, training = context.stores.records, Training(data, context.settings, requested)
+    records, training = context.stores.records, new_training(context, data, requested, None)
     for name in (*requested, FALLBACK):
         with context.progress(f"Training {name}{variant}", None), single_threaded_blas():
             training.model(name)

@@ -4,16 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kgrec.data.dataset import Dataset
 from kgrec.errors import WorkspaceError
 from kgrec.jobs import sources
+from kgrec.jobs.checkpoints import CheckpointFolder
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
-from kgrec.jobs.embed import NO_ENCODER
+from kgrec.jobs.embed import NO_ENCODER, embed_words
 from kgrec.models import ALWAYS, DEFAULT, model_class
-from kgrec.models.base import Training
+from kgrec.models.base import Checkpoints, Training
 from kgrec.models.snapshot import Snapshot
 from kgrec.stores.protocols import Kind
 
@@ -34,13 +37,25 @@ class TrainReport:
         return f"trained on {counts} in {self.seconds:.1f} s\nthe default model is {default}"
 
 
-def train(context: Context, models: Sequence[str]) -> TrainReport:
+def train(context: Context, models: Sequence[str], checkpoints: CheckpointFolder) -> TrainReport:
     """Train these models, or the default. The first becomes the default, unless that one is among them."""
     requested, started = requested_models(models), time.time()
     require_data(context)
     with context.stores.records.lock("train"):
         snapshot, events = untrained(context, requested)
-        return complete(context, snapshot, Training(snapshot.data, context.settings, requested), events, started)
+        training = new_training(context, snapshot.data, requested, checkpoints)
+        report = complete(context, snapshot, training, events, started)
+        checkpoints.clear()
+        return report
+
+
+def new_training(
+    context: Context, data: Dataset, requested: Sequence[str], checkpoints: Checkpoints | None
+) -> Training:
+    words = partial(embed_words, context)
+    return Training(
+        data, context.settings, tuple(requested), progress=context.progress, checkpoints=checkpoints, words=words
+    )
 
 
 def requested_models(models: Sequence[str]) -> tuple[str, ...]:

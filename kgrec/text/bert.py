@@ -47,11 +47,30 @@ class BertEncoder:
             vectors[block] = self._encode_block(texts[block], on_done)
         return vectors
 
+    def tokens(self, texts: Sequence[str], most: int, size: int) -> list[np.ndarray]:
+        """For each text, a float16 row of `size` for each of its first `most` tokens, in their context.
+
+        The projection is random but fixed, so that a text's rows owe nothing to other texts and can be cached.
+        """
+        found = [np.zeros((0, size), np.float16)] * len(texts)
+        for block in blocks(texts):
+            ids = [self._ids(text)[: min(most, self._capacity)] for text in texts[block]]
+            filled = [at for at, own in enumerate(ids) if own]
+            for batch, outputs in self._transformer.run([ids[at] for at in filled]):
+                vectors = outputs[:, self._transformer.body]
+                projection = np.random.default_rng(0).standard_normal((vectors.shape[2], size), np.float32)
+                for at, rows in zip(batch, vectors, strict=True):
+                    found[block.start + filled[at]] = (_unit_rows(rows) @ projection).astype(np.float16)
+        return found
+
+    def _ids(self, text: str) -> list[int]:
+        text = text.strip().lower() if self._lower_case else text.strip()
+        return self._transformer.tokeniser.encode(text, add_special_tokens=False).ids
+
     def _encode_block(self, texts: Sequence[str], on_done: Callable[[int], None]) -> np.ndarray:
         chunks, owners = [], []
         for owner, text in enumerate(texts):
-            text = text.strip().lower() if self._lower_case else text.strip()
-            ids = self._transformer.tokeniser.encode(text, add_special_tokens=False).ids
+            ids = self._ids(text)
             for start in range(0, max(len(ids), 1), self._capacity):
                 chunks.append(ids[start : start + self._capacity])
                 owners.append(owner)

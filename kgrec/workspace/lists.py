@@ -13,7 +13,7 @@ from kgrec.recommend.filters import Filter, Where
 from kgrec.recommend.lists import Recommender, Request
 from kgrec.recommend.results import Hit, Recommendation
 from kgrec.recommend.similar import similar
-from kgrec.workspace.base import Base, Id
+from kgrec.workspace.base import Base, Id, optional
 
 if TYPE_CHECKING:
     from kgrec.recommend.categories import Category
@@ -84,14 +84,14 @@ class Lists(Base):
 
             return topics.lstm_vectors(self._context)
 
-        return similar(self._live.view(), str(item), _request(k, choices), _optional(user), lstm_vectors)
+        return similar(self._live.view(), str(item), _request(k, choices), optional(user), lstm_vectors)
 
     def search(self, text: str, k: int = 10, *, user: Id | None = None) -> list[Hit]:
         """Items by words, entities and meaning: public items, and with `user` also those in that user's audience."""
         from kgrec.jobs.searchable import search_index
         from kgrec.recommend.search import search
 
-        return search(search_index(self._context, self._live), text, k, _optional(user))
+        return search(search_index(self._context, self._live), text, k, optional(user))
 
     def _recommender(self, k: int, choices: Mapping[str, Any]) -> Recommender:
         return Recommender(self._live.view(), _request(k, choices), self.settings.consensus_weight)
@@ -115,10 +115,6 @@ def _ids(given: Iterable[Id] | str | os.PathLike[str]) -> Collection[str]:
 
         return read_ids(Path(given))
     return _strings(given)
-
-
-def _optional(id: Id | None) -> str | None:
-    return None if id is None else str(id)
 
 
 def _strings(ids: Iterable[Id]) -> Sequence[str]:

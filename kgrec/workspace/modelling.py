@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 class Modelling(Base):
     def train(self, *models: str, all: bool = False) -> TrainReport:
+        from kgrec.jobs.checkpoints import CheckpointFolder
         from kgrec.jobs.train import train
         from kgrec.models import MODELS
 
-        return train(self._context, list(MODELS) if all else models)
+        return train(self._context, list(MODELS) if all else models, CheckpointFolder(self.folder))
 
     def evaluate(
         self, *models: str, split: Split = "time", k: int = 10, report: str | os.PathLike[str] | None = None

@@ -28,20 +28,23 @@ MAX_LISTS = 16_000  # over all folds, which bounds the memory
 SAMPLE = 5000  # cases on which settings and proposers are chosen
 MIN_CASES = 300
 SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
+ENTRY_COST = 800  # in microseconds, as `learn` counts: an extra source has to save about 0.5% of the loss
 GROUP_FOLDS = 25
 
 
 def fit_panel(training: Training) -> tuple[Panel, Ranker, str]:
     data, rng = training.data, np.random.default_rng(training.settings.seed)
-    signals = possible_signals(data, [name for name in training.requested if name not in NOT_SOURCES])
+    signals = possible_signals(data, [])
     count = int(np.clip(FOLD_BUDGET * (1 + data.has_times) // max(len(data.histories.times), 1), 1, MAX_FOLDS))
     parts = []
     for number, fold in enumerate(splits.folds(data, count, MAX_CASES, rng)):
-        trial = replace(training, data=fold.data, fitted={})
+        trial = replace(training, data=fold.data, fitted={}, trial=True)
         if not number:
             sample = fold.usual.take(np.sort(rng.permutation(len(fold.usual))[:SAMPLE]))
             _choose_settings(trial, signals, sample)
             signals = _choose_proposers(_panel(trial, signals), sample)
+            if joining := _screened(trial, signals, fold.usual):
+                signals = _choose_proposers(_panel(trial, signals + joining), sample)
         panel = _panel(trial, signals)
         parts += [lessons for cases in (fold.new_items, fold.usual) for lessons in _lessons(panel, cases, count, rng)]
     del panel, trial, fold
@@ -93,6 +96,23 @@ def _choose_settings(trial: Training, signals: list[Signal], cases: splits.Cases
             found = [hits(model.score(cases.queries).top(20), cases.targets, 20) for model in models]
             best = int(np.argmax([ndcg(each, cases.targets.lengths).mean() for each in found]))
             trial.chosen[name], trial.fitted[name] = kind.choices[best], models[best]
+
+
+def _screened(trial: Training, signals: list[Signal], cases: splits.Cases) -> list[Signal]:
+    """Of the other models that were asked for, those that clearly add to these signals. Only they are fitted again.
+
+    This draws random numbers of its own, so that where none adds anything the result is the default's, bit for bit.
+    """
+    names = [name for name in trial.requested if name not in NOT_SOURCES]
+    names = [name for name in names if model_class(name).baseline_of not in names]
+    own, rng = {signal.source for signal in signals}, np.random.default_rng(trial.settings.seed)
+    offered = [signal for signal in possible_signals(trial.data, names) if signal.source not in own]
+    if not offered or len(cases) < MIN_CASES:
+        return []
+    heard = signals + offered
+    lessons, blend = list(_lessons(_panel(trial, heard), cases, 2, rng)), np.array([signal.blend for signal in heard])
+    _, used, _ = learn(lessons, blend, np.repeat([0, ENTRY_COST], [len(signals), len(offered)]), rng)
+    return [heard[at] for at in used if at >= len(signals)]
 
 
 def _choose_proposers(panel: Panel, cases: splits.Cases) -> list[Signal]:

@@ -5,12 +5,12 @@ epochs then take in the validation events too, while the rate falls to zero.
 """
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
 from threading import RLock
+from time import monotonic
 from typing import Any, Protocol
 
 import msgspec
@@ -125,7 +125,7 @@ class _Run:
     def epoch(self, course: Course, deadline: float, pace: Callable[[float], float]) -> bool:
         """`pace` gives the share of the rate, from the epochs done so far. Returns whether it ended in time."""
         record, device = self.record, "cuda" if torch.cuda.is_available() else "cpu"
-        started = time.monotonic() - record.seconds
+        started = monotonic() - record.seconds
         # Seeded afresh, so that a resumed fit draws what an unbroken one would.
         rng = np.random.default_rng([self.training.settings.seed, record.epochs])
         torch.manual_seed(int(rng.integers(2**62)))
@@ -139,7 +139,7 @@ class _Run:
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
-            record.seconds = time.monotonic() - started
+            record.seconds = monotonic() - started
             if not (in_time := record.seconds < deadline):
                 break
         self._require(all(weights.isfinite().all() for weights in self.network.parameters()))
@@ -152,11 +152,11 @@ class _Run:
         return max(0.0, 1 - self.record.seconds / (60 * self.schedule.minutes)) / CLOSING_SHARE
 
     def judge(self, quality: Callable[[], float]) -> None:
-        record, started = self.record, time.monotonic()
+        record, started = self.record, monotonic()
         self.network.eval()
         with torch.no_grad():
             score = quality()
-        record.seconds += time.monotonic() - started
+        record.seconds += monotonic() - started
         if record.best is None or score > record.best:
             record.best, record.best_epoch = score, record.epochs
             self.best_weights = {key: value.clone() for key, value in self.network.state_dict().items()}
