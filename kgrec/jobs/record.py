@@ -1,14 +1,96 @@
-"""Storing events as they happen."""
+"""Storing events, and interests, as they happen."""
 
-import time
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import polars as pl
 
 from kgrec.errors import InputError
 from kgrec.jobs.context import Context
-from kgrec.jobs.people import ingest_events
+from kgrec.jobs.people import ingest_events, ingest_users
+from kgrec.jobs.report import IngestReport
+from kgrec.recommend.audience import Audience
+from kgrec.recommend.inspect import EPOCH
+from kgrec.settings import Settings
+from kgrec.stores.protocols import Event, Kind, marker_id
+from kgrec_ingest.frames import EVENTS
+from kgrec_ingest.records import Refusal
+from kgrec_ingest.tables.grid import MAX_ID_LENGTH
+
+Row = Mapping[str, Any]
+
+MICROSECOND = timedelta(microseconds=1)
 
 
-def record(context: Context, user: object, item: object, action: str, rating: float | None, timestamp: object) -> None:
-    moment = time.time_ns() // 1000 if timestamp is None else timestamp
-    event = {"user": user, "item": item, "action": action, "rating": rating, "timestamp": moment}
-    for refusal in ingest_events(context, [event], None, None).refusals:
+def record(context: Context, events: Iterable[Row], user: str | None) -> IngestReport:
+    """Events with no time happen now, in their order. A refusal's line is the event's place, from 1."""
+    now = datetime.now(UTC)
+    rows = {
+        line: {**event, "timestamp": now + line * MICROSECOND} if event.get("timestamp") is None else event
+        for line, event in enumerate(events, 1)
+    }
+    refusals = [] if user is None else _not_theirs(context, rows, user)
+    for refusal in refusals:
+        del rows[refusal.line or 0]
+    report, lines = _store(context, list(rows.values())), list(rows)
+    refusals += [replace(one, line=one.line and lines[one.line - 1]) for one in report.refusals]
+    return replace(report, refusals=sorted(refusals, key=lambda refusal: refusal.line or 0))
+
+
+def set_interests(context: Context, user: str, keywords: Iterable[str]) -> None:
+    cell = "|".join([*keywords, ""])  # with a bar in the cell, a comma separates nothing
+    report = ingest_users(context, [{"user": user, "interests": cell}], None)
+    for refusal in report.refusals:
         raise InputError(refusal.cause)
+
+
+def _not_theirs(context: Context, rows: Mapping[int, Row], user: str) -> list[Refusal]:
+    """An item that is hidden from them is refused in the same words as one that does not exist."""
+    visible = Audience(context.stores.records, user).items(str(row.get("item")) for row in rows.values())
+    refusals = []
+    for line, row in rows.items():
+        if str(row.get("user")) != user:
+            refusals.append(Refusal("<rows>", line, "the event is another user's"))
+        elif str(row.get("item")) not in visible:
+            refusals.append(Refusal("<rows>", line, f"there is no item '{row.get('item')}'"))
+    return refusals
+
+
+def _store(context: Context, rows: list[Row]) -> IngestReport:
+    """The table reader takes ten times as long as the write, so it gets only what it may have to tidy or refuse."""
+    records = context.stores.records
+    events = [event for row in rows if (event := _plain(row, context.settings))]
+    markers = [marker_id(*who) for event in events for who in ((Kind.USER, event.user), (Kind.ITEM, event.item))]
+    if len(events) < len(rows) or records.get(Kind.FORGOTTEN, markers):
+        return ingest_events(context, rows, None, None)
+    stored = records.add_events(pl.DataFrame(events, EVENTS, orient="row")) if events else 0
+    return IngestReport(stored, len(events) - stored)
+
+
+def _plain(row: Row, settings: Settings) -> Event | None:
+    """The event, if it is well formed as it stands."""
+    user, item, action, rating, moment = map(row.get, Event._fields)
+    if isinstance(moment, str) and moment.endswith(("Z", "+00:00")) and moment[4:5] == moment[7:8] == "-":
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(moment)
+    low, high = settings.rating_scale or (-math.inf, math.inf)
+    is_plain = (
+        row.keys() <= set(Event._fields)
+        and _is_plain_id(user)
+        and _is_plain_id(item)
+        and (action or "") in settings.action_weights
+        and (rating is None or (type(rating) in (int, float) and math.isfinite(rating) and low <= rating <= high))
+    )
+    if is_plain and isinstance(moment, datetime) and moment.tzinfo is UTC:
+        return Event(str(user), str(item), action or "", rating, (moment - EPOCH) // MICROSECOND)
+    return None
+
+
+def _is_plain_id(id: object) -> bool:
+    return type(id) is int or (
+        isinstance(id, str) and id.isprintable() and id == id.strip() and 0 < len(id.encode()) <= MAX_ID_LENGTH
+    )

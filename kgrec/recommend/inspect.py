@@ -6,8 +6,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from kgrec.errors import NotFoundError
 from kgrec.models.snapshot import Snapshot
+from kgrec.recommend.audience import Audience
 from kgrec.stores import Stores
 from kgrec.stores.protocols import Kind
 from kgrec_ontology import iris
@@ -15,9 +18,29 @@ from kgrec_ontology import iris
 if TYPE_CHECKING:
     import polars as pl
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SHOWN = 20  # rows of each long list
 ANNOTATED_BY = "annotated by"  # a STATE record: for each stage, the models that made the stored annotations
+LAST_EVALUATION = "last evaluation"  # a STATE record, as JSON
 LABELS = [iris.SKOS + "prefLabel", iris.LABEL, iris.TITLE, iris.SCHEMA + "name"]
+
+
+class Deed(msgspec.Struct):
+    item: str
+    title: str
+    action: str
+    rating: float | None
+    timestamp: str | None
+
+
+class Profile(msgspec.Struct):
+    """What a user or a group may know of itself."""
+
+    id: str
+    is_group: bool
+    interests: list[str]
+    groups: list[str]
+    latest_events: list[Deed]
 
 
 def status(stores: Stores) -> dict[str, Any]:
@@ -45,6 +68,15 @@ def show(stores: Stores, id: str, entity: Callable[[], dict[str, Any]]) -> dict[
     if not any(found.values()):
         raise NotFoundError(f"there is no item, user, group or entity '{id}'")
     return {kind: {"id": id, **facts} for kind, facts in found.items() if facts}
+
+
+def profile(stores: Stores, id: str) -> Profile:
+    """Empty for someone who is not known yet. Events about items that have left their audience are left out."""
+    ((kind, facts),) = (_person(stores, id) or {"user": {}}).items()
+    events = facts.get("latest events", [])
+    items = Audience(stores.records, id).items(event["item"] for event in events)
+    deeds = [Deed(title=items[e["item"]]["title"] or e["item"], **e) for e in events if e["item"] in items]
+    return Profile(id, kind == "group", facts.get("interests", []), facts.get("groups", []), deeds)
 
 
 def _item(stores: Stores, id: str) -> dict[str, Any]:
@@ -100,5 +132,4 @@ def events(stores: Stores) -> pl.DataFrame:
 
 
 def _time(microseconds: int | None) -> str | None:
-    epoch = datetime(1970, 1, 1, tzinfo=UTC)
-    return None if microseconds is None else (epoch + timedelta(microseconds=microseconds)).isoformat()
+    return None if microseconds is None else (EPOCH + timedelta(microseconds=microseconds)).isoformat()

@@ -9,10 +9,9 @@ from numpy import ndarray
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.errors import InputError
-from kgrec.recommend.live import Memberships
+from kgrec.recommend.audience import Audience
 from kgrec.recommend.results import Hit
 from kgrec.stores import Stores
-from kgrec.stores.protocols import Kind
 from kgrec.text.words import folded, terms
 
 LONGEST_QUERY = 2000  # characters
@@ -43,19 +42,13 @@ def search(index: Index, text: str, k: int, user: str | None) -> list[Hit]:
         _best(catalogue, _by_entities(catalogue, text), reach),
         _best(catalogue, _by_meaning(index, text), reach),
     ]
-    stored = records.get(Kind.ITEM, set().union(*rankings))
-    groups = set() if user is None else _groups(Memberships(records), user)
-    visible = {item for item, record in stored.items() if not record["audience"] or groups & set(record["audience"])}
+    visible = Audience(records, user).items(set().union(*rankings))
     scores: dict[str, float] = defaultdict(float)
     for ranking in rankings:
         for place, item in enumerate([item for item in ranking if item in visible][:depth]):
             scores[item] += RANK_OFFSET / (RANK_OFFSET + place) / len(rankings)
     best = sorted(scores, key=lambda item: (-scores[item], item))[:k]
-    return [Hit(item, rank, scores[item], stored[item]["title"] or item) for rank, item in enumerate(best, 1)]
-
-
-def _groups(memberships: Memberships, user: str) -> set[str]:
-    return {*memberships.groups.get(user, ()), *({user} & memberships.members.keys())}
+    return [Hit(item, rank, scores[item], visible[item]["title"] or item) for rank, item in enumerate(best, 1)]
 
 
 def _words(text: str) -> list[str]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from kgrec.recommend import inspect
-from kgrec.workspace.base import Base, Id
+from kgrec.recommend import directory, inspect
+from kgrec.workspace.base import Base, Id, optional
 
 if TYPE_CHECKING:
     import polars as pl
     import rdflib
 
+    from kgrec.jobs.explore import Document, Neighbourhood
     from kgrec_ingest.rdf import Violation
 
 
@@ -20,6 +22,27 @@ class Graph(Base):
         from kgrec.jobs import browse
 
         return inspect.show(self.stores, str(id), lambda: browse.entity(self.stores, str(id)))
+
+    def document(self, item: Id, *, user: Id | None = None) -> Document:
+        """An item with its text, its entities and where the text names them. Like the next three, it shows what is
+        public, and with `user` also what is in that user's audience."""
+        from kgrec.jobs.explore import document
+
+        return document(self.stores, str(item), optional(user))
+
+    def neighbourhood(self, iri: str, *, user: Id | None = None) -> Neighbourhood:
+        """An entity with its facts and its items."""
+        from kgrec.jobs.explore import neighbourhood
+
+        return neighbourhood(self.stores, iri, optional(user))
+
+    def entities(self, text: str = "", k: int = 10, *, user: Id | None = None) -> list[directory.FoundEntity]:
+        """The entities whose names best match the text; with no text, those with the most items."""
+        return directory.entities(self._live.view(), text, k, optional(user))
+
+    def labels(self, ids: Iterable[str], *, user: Id | None = None) -> list[directory.Named]:
+        """The names of items, entities and relations, such as those in a recommendation's `paths`."""
+        return directory.labels(self._live.view(), ids, optional(user))
 
     def merges(self) -> pl.DataFrame:
         from kgrec.jobs import browse
