@@ -69,7 +69,7 @@ class Shelf(msgspec.Struct):
     def catalogue(self) -> Catalogue:
         items, terms, entities = len(self.items), len(self.terms), len(self.entities)
         about, relations = self.annotations.rows(items, entities), np.array(self.relations, np.int32)
-        if len(relations) != len(about.columns) or len(self.cidf) != terms:
+        if len(relations) != len(about.columns) or len(self.cidf) != terms or len(self.titles) != items:
             raise ValueError("a list does not fit its table")
         return replace(
             Catalogue.empty(TermWeights(IdMap.of(self.terms), np.array(self.cidf), self.documents)),

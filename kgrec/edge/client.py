@@ -176,11 +176,12 @@ def _rating(given: float, limits: tuple[float, float] | None) -> float:
 def _microseconds(timestamp: datetime | float | str) -> int:
     try:
         moment = msgspec.convert(timestamp, datetime, strict=False)
-    except ValueError as error:
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
         raise InputError(
             f"cannot read the time {timestamp!r}; give a datetime, 2021-03-04T17:30:00+01:00 or seconds since 1970"
         ) from error
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
+    return (moment - EPOCH) // timedelta(microseconds=1)
 
 
 def _text(text: str) -> str:

@@ -15,7 +15,7 @@ from kgrec_ingest.neural.vocabulary import PADDING, UNKNOWN, Vocabulary
 
 DIRECTIONS = 48  # of the embeddings that are kept, at one byte each
 MAX_FEATURES = 9000
-LONGEST_FEATURE = 40  # characters
+LONGEST_FEATURE = 40  # bytes
 
 _SPECIAL = UNKNOWN + 1  # rows of the embeddings that come before the features'
 _WAYS = ("", "_reverse")
@@ -51,7 +51,7 @@ class SmallLstm:
         wanted: set[str] = set()
         for feature in self.features:
             word = feature.removeprefix(WHOLE_WORD)
-            if word != feature and len(feature) <= LONGEST_FEATURE and may_know(word):
+            if word != feature and len(feature.encode()) <= LONGEST_FEATURE and may_know(word):
                 wanted.update(word_features(word))
         kept = [i for i, feature in enumerate(self.features) if feature in wanted][:MAX_FEATURES]
         rows, heads = np.r_[:_SPECIAL, np.array(kept, int) + _SPECIAL], [self.topics.index(one) for one in topics]

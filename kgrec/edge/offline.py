@@ -16,16 +16,15 @@ from kgrec.data.histories import Feedback, Histories, Log
 from kgrec.data.queries import Queries
 from kgrec.edge.bundle import Bundle, damaged
 from kgrec.edge.lstm import SmallLstm, TopicReader
-from kgrec.edge.reranker import Reranker
+from kgrec.edge.reranker import Reranker, Tables
 from kgrec.edge.texts import placed_among
 from kgrec.models import FALLBACK
 from kgrec.models.base import Basis
-from kgrec.models.item_to_item import ItemToItem
 from kgrec.recommend.reasons import Reasons, add_fallback
 from kgrec.recommend.results import Recommendation
 from kgrec.stores.protocols import Event
 
-STANDING = "It scored well for you when the list was last downloaded"
+STANDING = "It was among your suggestions when they were last downloaded"
 
 
 class Standing(NamedTuple):
@@ -43,12 +42,14 @@ class Offline:
             self.catalogue = catalogue = bundle.shelf.catalogue()
             if len(bundle.prior) > len(catalogue) or len(bundle.weights) != len(bundle.tables):
                 raise ValueError("the ranking does not fit its items")
-            tables = [ItemToItem(table.neighbours.rows(len(catalogue), len(bundle.prior))) for table in bundle.tables]
+            shape = len(catalogue), len(bundle.prior)
+            tables = [table.neighbours.rows(*shape) for table in bundle.tables]
             bases = [Basis[table.basis] for table in bundle.tables]
             self.reader = bundle.classifier and TopicReader(SmallLstm.from_bytes(bundle.classifier.network))
         except (ValueError, KeyError, OverflowError, SafetensorError) as error:
             raise damaged(error) from error
-        self._model = Reranker(np.array(bundle.prior, np.float32), tables, bases, np.array(bundle.weights, np.float32))
+        prior, weights = (np.array(values, np.float32) for values in (bundle.prior, bundle.weights))
+        self._model = Reranker(prior, Tables(tables, *shape), bases, weights)
         self._feedback = Feedback.of(bundle.actions, bundle.rating_scale)
         self._log = self._log_of(bundle.events)
         self._before = Histories.of(self._log, self._feedback, 1, len(catalogue))
@@ -73,20 +74,23 @@ class Offline:
         bundle, query = self.bundle, standing.fresh
         scores = self._model.score(query)
         ranked = scores.top(k)
-        reasons, results = Reasons(query, bundle.user), []
-        causes = self._model.causes(query, scores, 0, ranked.columns)
-        for rank, ((item, score), found) in enumerate(zip(ranked.row(0).items(), causes, strict=True), 1):
-            id, title = bundle.shelf.items[item], bundle.shelf.titles[item]
-            result = Recommendation(bundle.user, id, rank, score, title or id, bundle.model, False)
+        ids, titles, items = bundle.shelf.items, bundle.shelf.titles, ranked.columns.tolist()
+        results = [
+            Recommendation(bundle.user, ids[item], rank, score, titles[item] or ids[item], bundle.model, False)
+            for rank, (item, score) in enumerate(ranked.row(0).items(), 1)
+        ]
+        causes, lifted = self._model.causes(query, scores, 0, ranked.columns), []
+        for result, item, found in zip(results, items, causes, strict=True):
             if found:
-                reasons.add(result, item, found)
+                lifted.append((result, item, found))
             elif item < bundle.chosen:
                 self._add_earlier_reasons(result, standing.withdrawn)
             else:
                 result.model, result.fallback = FALLBACK, True
                 result.score *= item < bundle.chosen + bundle.popular
                 add_fallback(result)
-            results.append(result)
+        if lifted:
+            Reasons(query, bundle.user).add(*map(list, zip(*lifted, strict=True)))
         return placed_among(results, texts, standing.whole, bundle, self.reader)[:k] if texts else results
 
     def _add_earlier_reasons(self, result: Recommendation, withdrawn: set[str]) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from ssl import SSLContext
 from typing import Any
 
 import msgspec
 
 from kgrec.edge.bundle import MAX_BYTES
-from kgrec.errors import KgrecError
+from kgrec.errors import InputError, KgrecError
 from kgrec.stores.protocols import Event
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -33,6 +35,9 @@ class _Receipt(msgspec.Struct):
 
 class Remote:
     def __init__(self, url: str, token: str | None) -> None:
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):  # httpx's own message would show it
+            raise InputError("the token holds a character that no token has: copy it again")
         self._url, self._headers = url.rstrip("/"), {"Authorization": f"Bearer {token}"} if token else {}
 
     def bundle(self, user: str) -> bytes:
@@ -60,18 +65,26 @@ class Remote:
 
         url, body = f"{self._url}/api/{route}", bytearray()
         try:
-            with httpx.stream(method, url, headers=self._headers, timeout=TIMEOUT_SECONDS, **content) as response:
+            with httpx.stream(
+                method, url, headers=self._headers, timeout=TIMEOUT_SECONDS, verify=_tls(), **content
+            ) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if len(body) >= MAX_BYTES:
                         raise ServerError("the answer is too long for a kgrec server's: check the address")
-        except httpx.LocalProtocolError:  # its message would show the token
-            raise ServerError("the token holds a line break or a stray space: copy it again") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ServerError(f"no answer from the server ({error}): try again later") from error
         if response.status_code != httpx.codes.OK:
             raise ServerError(f"the server answered {response.status_code}: {body[:300].decode(errors='replace')}")
         return bytes(body)
+
+
+@cache
+def _tls() -> SSLContext:
+    """Loading the certificates takes longer than a request does."""
+    import httpx
+
+    return httpx.create_ssl_context()
 
 
 def _iso(microseconds: int) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.lazy import lazy
 from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Cause, Model
@@ -18,42 +20,59 @@ from kgrec.models.scores import Scores, for_each, listed
 LEAST_CAUSE = 0.2  # of a logit: a smaller lift is given as no reason
 
 
+class Tables:
+    """Item-to-candidate tables, side by side so that one product reads them all."""
+
+    def __init__(self, tables: Sequence[Rows], height: int, candidates: int) -> None:
+        self._shape, width = (len(tables), candidates), len(tables) * candidates
+        cells = Rows.stacked([*tables, Rows.empty(0)])
+        table, item = np.divmod(cells.rows, max(height, 1))
+        self._model = ItemToItem(Rows.from_cells(item, table * candidates + cells.columns, cells.values, height, width))
+        self._offsets = np.arange(len(tables))[:, None] * candidates
+        self._everything = for_each(1, np.arange(width), width)
+
+    def lifts(self, queries: Queries) -> ndarray:
+        """Queries x tables x candidates."""
+        cells = self._everything if len(queries) == 1 else for_each(len(queries), self._everything.columns, 0)
+        return np.log(1 + self._model.score(_counted(queries)).at(cells)).reshape(len(queries), *self._shape)
+
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
+        """The latest likings x tables x items."""
+        parts = _counted(query).parts
+        cells = for_each(len(parts), (self._offsets + items).ravel(), 0)
+        return self._model.score(parts).at(cells).reshape(len(parts), len(self._offsets), len(items))
+
+
 @dataclass
 class Reranker(Model):
     """Its queries hold only the likings that are newer than the prior."""
 
     prior: ndarray  # by candidate
-    tables: list[ItemToItem]
+    tables: Tables
     bases: list[Basis]
     weights: ndarray
 
     def score(self, queries: Queries) -> Scores:
-        cells = for_each(len(queries), np.arange(len(self.prior)), len(queries.data.catalogue))
-        logits = np.tile(self.prior, len(queries)) + self.weights @ lifts(self.tables, queries, cells)
-        return listed(queries, as_scores(cells, logits))
+        logits = self.prior + self.weights @ self.tables.lifts(queries)
+        cells = for_each(len(queries), self._candidates, len(queries.data.catalogue))
+        return listed(queries, as_scores(cells, logits.ravel()))
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         """The table and the liking that lifted each item most. An item that stands on its prior has none."""
-        counted = _counted(query)
-        likings = len(counted.liked.columns)
-        if not likings or not self.tables or not len(items):
+        brought = self.tables.brought(query, items)
+        if not brought.size:
             return [[] for _ in items]
-        cells = for_each(len(counted.parts), items, 0)
-        brought = np.array([table.brought(counted, cells) for table in self.tables])  # tables x likings x items
-        effects = self.weights[:, None] * np.log1p(brought.sum(axis=1))
-        parts = (brought.argmax(axis=1) + len(query.liked.columns) - likings).tolist()
+        effects = self.weights[:, None] * np.log1p(brought.sum(axis=0))
+        parts = (brought.argmax(axis=0) + len(query.liked.columns) - len(brought)).tolist()
         strongest = zip(effects.argmax(axis=0).tolist(), effects.sum(axis=0).tolist(), strict=True)
         return [
             [Cause(self.bases[table], parts[table][item])] if lift >= LEAST_CAUSE else []
             for item, (table, lift) in enumerate(strongest)
         ]
 
-
-def lifts(tables: list[ItemToItem], queries: Queries, cells: Rows) -> ndarray:
-    """Tables x cells."""
-    counted = _counted(queries)
-    sums = np.array([table.score(counted).at(cells) for table in tables], np.float32)
-    return np.log(1 + sums).reshape(len(tables), len(cells.columns))
+    @lazy
+    def _candidates(self) -> ndarray:
+        return np.arange(len(self.prior), dtype=np.int32)
 
 
 def _counted(queries: Queries) -> Queries:

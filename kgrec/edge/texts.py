@@ -25,7 +25,7 @@ def placed_among(
 ) -> list[Recommendation]:
     """A text that is the nth best match to the interests, of all the candidates, goes before the nth result.
 
-    Its words and its topics count equally. One that matches no interest is left out.
+    Its words and its topics count equally, or its words alone if it has no topic. One that matches nothing is left out.
     """
     if taken := [id for id in texts if id in query.data.catalogue.items]:
         raise InputError(f"'{taken[0]}' is already an item: give the text another id")
@@ -39,16 +39,19 @@ def placed_among(
     scores = [model.score(query) for model in models]
     matches = np.array([each.at(for_each(1, items, len(catalogue))) for each in scores])
     matches /= np.maximum(matches.max(axis=1, keepdims=True), 1e-20)
-    totals = matches.sum(axis=0)
+    standings = []
+    for at, profile in enumerate(profiles):
+        totals = matches.mean(axis=0) if profile.annotations else matches[0]
+        if totals[at] > 0:
+            standings.append((np.count_nonzero(totals[len(texts) :] > totals[at]), totals[at], at))
 
     merged, reasons = list(results), Reasons(query, bundle.user)
-    for place, at in enumerate(np.argsort(-totals, kind="stable")[: len(results) + len(texts)].tolist()):
-        if at < len(texts) and totals[at] > 0:
-            score = merged[min(place, len(merged) - 1)].score if merged else 1.0
-            result = Recommendation(bundle.user, profiles[at].id, 0, score, profiles[at].title, bundle.model, False)
-            best = matches[:, at].argmax()
-            reasons.add(result, items.item(at), models[best].causes(query, scores[best], 0, items[at : at + 1])[0])
-            merged.insert(place, result)
+    for place, _, at in sorted(standings, key=lambda standing: (-standing[0], standing[1])):  # from the bottom up
+        score = results[min(place, len(results) - 1)].score if results else 1.0
+        result = Recommendation(bundle.user, profiles[at].id, 0, score, profiles[at].title, bundle.model, False)
+        best = matches[:, at].argmax()
+        reasons.add([result], [items.item(at)], models[best].causes(query, scores[best], 0, items[at : at + 1]))
+        merged.insert(min(place, len(results)), result)
     for rank, result in enumerate(merged, 1):
         result.rank = rank
     return merged

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy import ndarray
 
+from kgrec.data.histories import RATED
 from kgrec.data.queries import Queries
 from kgrec.edge.bundle import MAX_BYTES, MAX_UNPACKED, Bundle, Packed, Table
 from kgrec.errors import InputError, WorkspaceError
@@ -32,6 +33,9 @@ def make_bundle(context: Context, view: View, user: str) -> bytes:
     first = next(Recommender(view, Request(EXPLAINED), context.settings.consensus_weight).for_ids([user]))
     first = [result for result in first if not result.fallback]
     catalogue, feedback = view.data.catalogue, view.data.feedback
+    actions = {
+        name: float(weight) for name, weight in zip(feedback.actions, feedback.weights, strict=True) if name != RATED
+    }
     teacher = Teacher(view, query, events, catalogue.items.lookup(result.item for result in first), CANDIDATES)
     lstm = classifier(view, query.allowed)
 
@@ -41,14 +45,14 @@ def make_bundle(context: Context, view: View, user: str) -> bytes:
         liked = query.liked.columns[::-1][: int(1000 * share**0.5)]
         items = np.concatenate([ranking.items, liked])
         stock, ties = shelf(catalogue, items, lstm.entities), tables(view, query, items, len(ranking.items))
-        prior, weights = teacher.imitated(ranking, items, [rows for _, rows in ties])
+        prior, weights = teacher.imitated(ranking, len(items), [rows for _, rows in ties])
         stocked = set(stock.items)
         return Bundle(
             user=user,
             model=view.snapshot.default,
             timed=view.data.has_times,
-            actions=context.settings.action_weights | _stored_actions(view, events),
-            rating_scale=tuple(feedback.rating_scale) if feedback.rating_scale else None,  # type: ignore[arg-type]
+            actions=actions | context.settings.action_weights,
+            rating_scale=(float(scale[0]), float(scale[1])) if (scale := feedback.rating_scale) else None,
             rating_limits=context.settings.rating_scale,
             keywords=[keyword[:LONGEST_NAME] for keyword in query.keywords[0][:MAX_KEYWORDS]],
             events=[event for event in events if event.item in stocked],
@@ -86,9 +90,3 @@ def _deciding_events(view: View, user: str, liked: ndarray) -> list[Event]:
     events = [event for event in view.records.histories([user]) if event.item in wanted]
     events.sort(key=lambda event: (event.timestamp is not None, event.timestamp or 0, event.item, event.action))
     return list({(event.item, event.action, event.rating is None): event for event in events}.values())
-
-
-def _stored_actions(view: View, events: list[Event]) -> dict[str, float]:
-    """Training may have known an action that the settings no longer have."""
-    weights = dict(zip(view.data.feedback.actions, view.data.feedback.weights.tolist(), strict=True))
-    return {event.action: weights[event.action] for event in events}

@@ -9,10 +9,9 @@ from numpy import ndarray
 from kgrec.arrays.rows import Rows
 from kgrec.data.histories import Histories
 from kgrec.data.queries import Queries
-from kgrec.edge.reranker import lifts
+from kgrec.edge.reranker import Tables
 from kgrec.jobs.bundle.shelf import renumbered
 from kgrec.models import FALLBACK
-from kgrec.models.item_to_item import ItemToItem
 from kgrec.models.scores import for_each
 from kgrec.recommend.live import View
 from kgrec.stores.protocols import Event
@@ -62,7 +61,7 @@ class Teacher:
         scores = np.minimum.accumulate(self._scores[items])
         return Ranking(items, scores, len(first) + int(scored.sum()), int(popular))
 
-    def imitated(self, ranking: Ranking, items: ndarray, tables: list[Rows]) -> tuple[ndarray, ndarray]:
+    def imitated(self, ranking: Ranking, height: int, tables: list[Rows]) -> tuple[ndarray, ndarray]:
         """The candidates' prior and the tables' weights, for a `Reranker`."""
         count = len(ranking.items)
         shares = ranking.scores / max(ranking.scores.max(initial=0), 1e-30)
@@ -74,7 +73,7 @@ class Teacher:
             targets = taught.with_values(1 / np.log2(taught.ranks + 2)).shares().to_scipy().toarray()
             histories = Histories(futures, np.zeros(len(futures.columns)), np.zeros(len(futures.columns), int), futures)
             queries = Queries(self._view.data, np.full(FUTURES, -1), histories, [[]] * FUTURES, futures)
-            moved = lifts(list(map(ItemToItem, tables)), queries, for_each(FUTURES, np.arange(count), len(items)))
+            moved = np.hstack(list(Tables(tables, height, count).lifts(queries)))
             features = np.concatenate([np.tile(standing, FUTURES), moved])
             weights = _fitted(weights, features, targets, futures.to_scipy().toarray() > 0)
         return (weights[:2] @ standing).astype(np.float32), weights[2:]
