@@ -15,7 +15,7 @@ from kgrec.background.broker import Broker
 from kgrec.background.lease import Lease, LeaseLostError
 from kgrec.errors import InputError, WorkspaceError
 from kgrec.jobs.context import Context
-from kgrec.jobs.report import IngestReport
+from kgrec.jobs.report import IngestReport, Sync
 from kgrec.models import MODELS
 from kgrec.stores import BACK_ENDS
 
@@ -41,13 +41,14 @@ class Background:
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
         replace: bool = False,
+        sync: Sync = False,
     ) -> int:
         """Returns once the files are in the record store."""
         if kind not in get_args(Input):
             raise InputError(f"kgrec ingests {', '.join(get_args(Input))}, not '{kind}'")
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError("a background ingest takes files: write the frame to Parquet or CSV first")
-        options = {"columns": dict(columns or {}), "date_order": date_order, "replace": replace}
+        options = {"columns": dict(columns or {}), "date_order": date_order, "replace": replace, "sync": sync}
         return self._submit(Request(kind, [os.fspath(path) for path in paths], options, str(Path.cwd())))
 
     def train(self, *models: str, all: bool = False) -> int:

@@ -1,6 +1,6 @@
 """An ingest as tasks: batches fill the cache on any worker, and the last task is the ordinary ingest."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -8,21 +8,21 @@ import polars as pl
 
 from kgrec.background.board import PEOPLE, REPORT, Task
 from kgrec.background.forgetting import PEOPLE_LOCK
-from kgrec.background.inputs import Upload, as_named, download, in_batches, renamed
+from kgrec.background.inputs import as_named, download, in_batches, renamed
 from kgrec.background.lease import Lease
 from kgrec.errors import InputError
-from kgrec.jobs import graph, items, people
+from kgrec.jobs import ingest, items
 from kgrec.jobs.cache import content_hash
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import HAS_TEXT, embed
 from kgrec.jobs.learned import learned
 from kgrec.jobs.mentions import find_names, name_model
-from kgrec.jobs.report import IngestReport, ingest_each
+from kgrec.jobs.report import IngestReport
 from kgrec.jobs.topics import classified
 from kgrec.stores.frames import DOCUMENTS
 from kgrec.stores.protocols import Kind
 from kgrec_ingest.documents import DocumentFile
-from kgrec_ingest.records import Refusal
+from kgrec_ingest.records import Reading
 
 Document = tuple[str, str, str]  # item, title, text
 
@@ -58,7 +58,7 @@ def prepare_documents(context: Context, lease: Lease, scratch: Path) -> None:
 
 
 def store_documents(context: Context, lease: Lease, scratch: Path) -> IngestReport:
-    whole = items.Parsed([], {}, lease.get("refusals", list[Refusal]))
+    whole = items.Parsed([], {}, [])
     for task in lease.job.tasks:
         if task.step == "batch":
             parsed = lease.get(f"parsed {task.part}", items.Parsed)
@@ -66,7 +66,8 @@ def store_documents(context: Context, lease: Lease, scratch: Path) -> IngestRepo
             whole.hashes |= parsed.hashes
             whole.refusals += parsed.refusals
             whole.unchanged += parsed.unchanged
-    report = items.store_documents(context, whole)
+    found, sync = lease.get("found", Reading[list[str]]), lease.job.request.options.get("sync", False)
+    report = ingest.store_found(context, found, lambda: whole, sync)
     lease.put(REPORT, report)
     return report
 
@@ -75,29 +76,15 @@ def store_tables(context: Context, lease: Lease, scratch: Path) -> IngestReport:
     request = lease.job.request
     with context.stores.records.lock(PEOPLE_LOCK) if request.command in PEOPLE else nullcontext():
         files = download(lease, "tables", scratch)
+        options = ingest.Options(**request.options, originals={path: upload.id for path, upload in files.items()})
         try:
-            report = ingest_each(context, list(files), _ingest_one(context, lease, files))
+            report = ingest.ingest_tables(context, request.command, list(files), options)
         except InputError as error:
             raise InputError(as_named(str(error), files)) from error
-        if request.command == "graph":
-            report.notes += graph.link_graph(context)
         report.refusals = renamed(report.refusals, files)
         report.notes = [as_named(note, files) for note in report.notes]
         lease.put(REPORT, report)
     return report
-
-
-def _ingest_one(context: Context, lease: Lease, files: dict[Path, Upload]) -> Callable[[Path], IngestReport]:
-    options = lease.job.request.options
-    columns = options.get("columns")
-    ingests: dict[str, Callable[[Path], IngestReport]] = {
-        "items": lambda table: items.ingest_items(context, table, columns),
-        "events": lambda table: people.ingest_events(context, table, columns, options.get("date_order")),
-        "users": lambda table: people.ingest_users(context, table, columns),
-        "groups": lambda table: people.ingest_groups(context, table, columns, options.get("replace", False)),
-        "graph": lambda table: graph.ingest_graph(context, table, columns, origin=files[table].id),
-    }
-    return ingests[lease.job.request.command]
 
 
 def _fill_cache(context: Context, rows: Iterable[Document]) -> None:

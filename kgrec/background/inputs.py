@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,9 +10,10 @@ from kgrec.background.board import Request, Task
 from kgrec.background.lease import Lease
 from kgrec.errors import InputError
 from kgrec_ingest.documents import find_documents, read_documents
-from kgrec_ingest.documents.files import MAX_DOCUMENT_BYTES, MAX_TABLE_BYTES, MEGABYTE
+from kgrec_ingest.documents.files import MAX_DOCUMENT_BYTES, MAX_TABLE_BYTES, check_size
 from kgrec_ingest.records import Refusal
 from kgrec_ingest.tables.grid import LINE
+from kgrec_ingest.tables.relations import companion
 from kgrec_ingest.tables.roles import ITEM_ROLES
 from kgrec_ingest.tables.sources import open_table
 
@@ -45,8 +46,8 @@ def upload(lease: Lease) -> list[Task]:
     uploads = [Upload(f"{number}/{path.name}", str(path), str(path.resolve())) for number, path in enumerate(paths)]
     files: dict[str, Path] = {}
     for number, path in enumerate(paths):
-        if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"holds more than the limit of {MAX_TABLE_BYTES // MEGABYTE} MB; split it", str(path))
+        if path.is_file():
+            check_size(path.stat().st_size, MAX_TABLE_BYTES, path)
         files |= {f"{number}/{name}": path.parent / name for name in (path.name, *_attached(request, path))}
     _put(lease, "tables", uploads, files)
     return [Task("plan")] if request.command == "items" else []
@@ -75,7 +76,7 @@ def _upload_documents(lease: Lease, paths: list[Path]) -> list[Task]:
             found.refusals += read_documents([file]).refusals  # which says why, and reads none of it
         else:
             wanted.append(file)
-    lease.put("refusals", found.refusals)
+    lease.put("found", replace(found, records=[file.id for file in found.records]))
     batches = in_batches(wanted)
     for part, files in batches.items():
         uploads = [Upload(f"{number}/{file.path.name}", str(file.path), file.id) for number, file in enumerate(files)]
@@ -89,7 +90,9 @@ def _put(lease: Lease, name: str, uploads: list[Upload], files: dict[str, Path])
 
 
 def _attached(request: Request, table: Path) -> list[str]:
-    """The files in a catalogue's folder that its `file` column names. The worker refuses the rows that name others."""
+    """The files in a table's folder that are read with it. The worker refuses the rows that name others."""
+    if request.command == "graph" and (other := companion(table)):
+        return [other.name]
     if request.command != "items" or not table.is_file():
         return []
     try:

@@ -10,13 +10,16 @@ from kgrec.errors import KgrecError
 
 def main() -> None:
     from kgrec.cli.app import app
+    from kgrec.cli.output import plain
 
     gc.set_threshold(200_000)  # jobs build millions of lasting objects, which the default would scan again and again
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, as ids must survive
-    warnings.showwarning = lambda message, *where, **more: print(f"warning: {message}", file=sys.stderr)
+    warnings.showwarning = lambda message, *where, **more: print(f"warning: {plain(message)}", file=sys.stderr)
     try:
         app()
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError:
+        sys.exit("error: there is not enough memory for this; what was stored before is safe")
     except (KgrecError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -11,13 +11,16 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from kgrec.cli.options import Format
+from kgrec_ingest.ids import CALL, MAX_ID_LENGTH
 
 if TYPE_CHECKING:
     import polars as pl
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _WIDEST_COLUMN = 60  # a longer cell is not cut, but pads no others
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+# Where a spreadsheet may start a cell, and would run it: one whose separator is `;` or a tab splits a line there.
+_FORMULA = re.compile(r"^(?=\s*+[-=+@]|[\t\r])|(?<=[;\t\r\n])(?=[ \"]{0,20}+(?:=|[-+@]\S))")
+_IDS = ("user", "item")  # columns that scripts read
 
 
 def print_results(results: Iterable[Any], format: Format, columns: Sequence[str]) -> None:
@@ -38,9 +41,12 @@ def print_frame(frame: pl.DataFrame, format: Format) -> None:
     if format == "json":
         print(json.dumps(frame.to_dicts(), indent=2, ensure_ascii=False))
     elif format == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            map(_inert, row) for row in (frame.columns, *frame.rows())
+        writer, written = (
+            csv.writer(sys.stdout, lineterminator="\n"),
+            [_id if c in _IDS else _inert for c in frame.columns],
         )
+        writer.writerow(frame.columns)
+        writer.writerows([write(cell) for write, cell in zip(written, row, strict=True)] for row in frame.iter_rows())
     else:
         rows = [["" if cell is None else plain(cell) for cell in row] for row in (frame.columns, *frame.rows())]
         widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
@@ -50,8 +56,13 @@ def print_frame(frame: pl.DataFrame, format: Format) -> None:
 
 def _inert(cell: object) -> object:
     """What a spreadsheet would run as a formula is marked as text. A negative number stays a number."""
-    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA) and not re.fullmatch(r"-[\d.]+", cell)
-    return f"'{cell}" if is_formula else cell
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) and not re.fullmatch(r"-[\d.]+", cell) else cell
+
+
+def _id(cell: object) -> object:
+    """Exactly as stored. Ingest refuses an id that calls anything, but a query can give any value that name."""
+    is_id = isinstance(cell, str) and cell.isprintable() and len(cell) <= MAX_ID_LENGTH and not re.search(CALL, cell)
+    return cell if is_id else _inert(cell)
 
 
 def plain(text: object) -> str:
@@ -68,7 +79,7 @@ def _print_csv(results: Iterable[Any], columns: Sequence[str]) -> None:
         row[score] = f"{row[score]:.6g}"
         row[title] = _inert(row[title])
         if columns[-1] == "reasons":
-            row[-1] = " | ".join(row[-1])
+            row[-1] = _inert(" | ".join(row[-1]))
         writer.writerow(row)
 
 

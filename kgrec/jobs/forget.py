@@ -7,8 +7,9 @@ import polars as pl
 from kgrec.jobs import sources
 from kgrec.jobs.context import Context
 from kgrec.jobs.nodes import node_of
+from kgrec.portraits.groups import forget_member
 from kgrec.stores.people import erase_person
-from kgrec.stores.protocols import Kind, RecordStore, marker_id
+from kgrec.stores.protocols import Kind, RecordStore, live_id, marker_id
 
 
 def forget_user(context: Context, user: str) -> bool:
@@ -19,6 +20,8 @@ def forget_user(context: Context, user: str) -> bool:
         left = {group: [m for m in members if m != user] for group, members in groups.items() if user in members}
         records.put(Kind.GROUP, left)
         records.delete(Kind.GROUP, [user])
+        forget_member(records, user)
+        records.delete(Kind.LIVE, [live_id(user, e.item, e.timestamp, e.action) for e in records.histories([user])])
         return _erase(records, Kind.USER, user) or bool(left) or user in groups
 
 
@@ -54,6 +57,7 @@ def forgotten(records: RecordStore, kind: Kind, ids: pl.Series) -> dict[str, int
 
 
 def _erase(records: RecordStore, kind: Kind, id: str) -> bool:
+    records.delete(Kind.ORIGIN, [marker_id(kind, id)])
     found = records.erase(kind, id)
     # Logged after the erasure, so that it also masks a snapshot whose training began before.
     records.put(Kind.FORGOTTEN, {marker_id(kind, id): time.time_ns() // 1000})

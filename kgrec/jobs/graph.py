@@ -1,6 +1,7 @@
 """Ingesting RDF and head/relation/tail tables."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,11 +15,11 @@ from kgrec.jobs.forget import forgotten
 from kgrec.jobs.knowledge import IS_DERIVED, read_ontology
 from kgrec.jobs.nodes import id_of, node_of, with_own_nodes
 from kgrec.jobs.report import IngestReport, input_name
-from kgrec.stores.frames import as_statements
+from kgrec.stores.frames import among, as_statements
 from kgrec.stores.protocols import Kind
 from kgrec_ingest.frames import TRIPLES
 from kgrec_ingest.rdf import RDF_SUFFIXES, read_rdf, validate
-from kgrec_ingest.records import Refusal
+from kgrec_ingest.records import Reading, Refusal
 from kgrec_ingest.tables import Table, read_edges
 from kgrec_ontology.ontology import WEIGHT
 
@@ -27,28 +28,40 @@ MOST_VALIDATED = 20_000  # triples; `kgrec validate` checks a larger graph
 SHOWN_VIOLATIONS = 10
 
 
-def ingest_graph(context: Context, table: Table, columns: Mapping[str, str] | None, origin: str = "") -> IngestReport:
-    """A file replaces what the file at that path stated before; a copy gives its original's path as `origin`.
+@dataclass
+class GraphReading(Reading[pl.DataFrame]):
+    source: str = ""
 
-    Call `link_graph` after the last one.
-    """
-    stores, name = context.stores, input_name(table)
+
+def read_graph(
+    context: Context, table: Table, columns: Mapping[str, str] | None, originals: Mapping[Path, str]
+) -> GraphReading:
+    name = input_name(table)
     is_rdf = name.lower().endswith(RDF_SUFFIXES)
     reading = read_rdf(name) if is_rdf else read_edges(table, columns)
     triples = _without_forgotten(context, reading.records if is_rdf else with_own_nodes(reading.records))
     blocked = [Refusal(name, None, "the row is about an item that was forgotten")] * (
         len(reading.records) - len(triples)
     )
-    report = IngestReport(0, len(triples), reading.refusals + blocked)
-    if triples.is_empty():
+    if isinstance(table, str | Path):
+        origin = originals.get(Path(name)) or str(Path(name).resolve())
+    else:
+        origin = sha256(triples.unique(maintain_order=True).write_csv().encode()).hexdigest()
+    refusals = reading.refusals + blocked
+    return GraphReading(triples, refusals, reading.refused_ids, reading.nameless, sources.FILE + origin)
+
+
+def store_graph(context: Context, name: str, reading: GraphReading) -> IngestReport:
+    """A file replaces what the file at that path stated before. Call `link_graph` after the last one."""
+    stores, source = context.stores, reading.source
+    report = IngestReport(0, len(reading.records), reading.refusals)
+    if reading.records.is_empty():
         return report
-    triples = triples.unique(maintain_order=True)
-    if not origin and isinstance(table, str | Path):
-        origin = str(Path(name).resolve())
-    source = sources.FILE + (origin or sha256(triples.write_csv().encode()).hexdigest())
     with context.knowledge_lock():
         stated = stores.graph.statements().filter(~IS_DERIVED)
         before, others = stated.filter(source=source), stated.filter(pl.col("source") != source)
+        spared = before.filter(joins_any(reading.refused_ids)).select(TRIPLES.names())
+        triples = pl.concat([reading.records, spared]).unique(maintain_order=True)
         if (triples["predicate"] == WEIGHT).any():
             read_ontology(pl.concat([others.select(TRIPLES.names()), triples]), name)  # a bad weight refuses the file
         withdrawn = before.join(triples, on=TRIPLES.names(), how="anti")
@@ -61,6 +74,20 @@ def ingest_graph(context: Context, table: Table, columns: Mapping[str, str] | No
     if len(withdrawn):
         report.notes.append(f"{name}: triples of its last version that were withdrawn: {len(withdrawn)}")
     return report
+
+
+def joins_any(ids: Collection[str]) -> pl.Expr:
+    """True of the edges that a refused row with these ids may have stated."""
+    nodes = [node_of(id) for id in ids]
+    return among("subject", nodes) & among("object", nodes)
+
+
+def restate(context: Context, files: Collection[str], statements: pl.DataFrame) -> None:
+    """Make these the only statements of those sources. Call `link_graph` afterwards."""
+    if files:
+        with context.knowledge_lock():
+            context.stores.records.put(Kind.STATE, {UNLINKED: True})
+            context.stores.graph.replace(files, statements)
 
 
 def link_graph(context: Context) -> list[str]:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from kgrec.errors import InputError
 from kgrec.jobs.context import Context
 from kgrec_ingest.records import Refusal
+
+# Whether an ingest also withdraws what its inputs no longer hold, only shows that, or does so however much it is.
+Sync = Literal[False, True, "dry-run", "force"]
 
 
 @dataclass
@@ -18,6 +21,8 @@ class IngestReport:
     duplicate: int = 0  # stored already, or repeated in the input
     refusals: list[Refusal] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)  # by a sync
+    dry_run: bool = False  # nothing was stored, and `withdrawn` is what would be
 
     @property
     def refused(self) -> int:
@@ -33,10 +38,14 @@ class IngestReport:
             self.duplicate + other.duplicate,
             self.refusals + other.refusals,
             self.notes + other.notes,
+            self.withdrawn + other.withdrawn,
         )
 
     def __str__(self) -> str:
-        return f"read {self.read} = stored {self.stored} + duplicate {self.duplicate} + refused {self.refused}"
+        if self.dry_run:
+            return f"would withdraw {len(self.withdrawn)}; nothing was changed"
+        rows = f"read {self.read} = stored {self.stored} + duplicate {self.duplicate} + refused {self.refused}"
+        return f"{rows}; withdrawn {len(self.withdrawn)}" if self.withdrawn else rows
 
 
 def ingest_each(context: Context, inputs: Sequence[Any], ingest: Callable[[Any], IngestReport]) -> IngestReport:

@@ -28,6 +28,9 @@ class Kind(StrEnum):
     GROUP = "group"
     PROFILE = "profile"  # an item changed since training, as a reader needs it
     FORGOTTEN = "forgotten"  # markers, under hashed ids
+    WITHDRAWN = "withdrawn"  # the record that an item had before a sync withdrew it
+    ORIGIN = "origin"  # the export that something came from, under a hashed id
+    LIVE = "live"  # marks on the events that no export brought, under hashed ids
     CACHE = "cache"  # costly work, under the hash of its input
     STATE = "state"  # facts about the workspace itself
     JOB = "job"  # background jobs, by number
@@ -41,12 +44,18 @@ class Kind(StrEnum):
 LOGGED = frozenset({Kind.USER, Kind.GROUP, Kind.PROFILE, Kind.FORGOTTEN})
 ONLY_LOGGED = frozenset({Kind.HISTORY, Kind.USED, Kind.SNAPSHOT})
 # The kinds under which a user's or an item's id appears.
-TRACES = {Kind.USER: (Kind.USER, Kind.HISTORY), Kind.ITEM: (Kind.ITEM, Kind.PROFILE, Kind.USED)}
+TRACES = {Kind.USER: (Kind.USER, Kind.HISTORY), Kind.ITEM: (Kind.ITEM, Kind.PROFILE, Kind.USED, Kind.WITHDRAWN)}
+EVENT_KEY = ["user", "item", "timestamp", "action"]
 
 
 def marker_id(kind: Kind, id: str) -> str:
-    """The id of the FORGOTTEN record for a user or an item."""
+    """The id of the FORGOTTEN or ORIGIN record for a user or an item."""
     return f"{kind}:{digest(id)}"
+
+
+def live_id(user: str, item: str, timestamp: int | None, action: str) -> str:
+    """The id of an event's LIVE record."""
+    return str(digest(f"{user}\n{item}\n{timestamp}\n{action}"))
 
 
 class Change(NamedTuple):
@@ -89,8 +98,11 @@ class RecordStore(Store, Protocol):
 
     def delete(self, kind: Kind, ids: Iterable[str]) -> None: ...
 
-    def add_events(self, events: pl.DataFrame) -> int:
-        """Upsert on (user, item, action, timestamp), log the change, and return how many rows changed."""
+    def add_events(self, events: pl.DataFrame, live: bool = False) -> int:
+        """Upsert on EVENT_KEY, log the change, and return how many rows changed. With `live`, put their marks too."""
+
+    def remove_events(self, events: pl.DataFrame) -> None:
+        """Remove those with these keys, and log the change."""
 
     def events(self) -> pl.DataFrame:
         """Every event, by user, item, time and action."""

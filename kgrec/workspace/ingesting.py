@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from kgrec.jobs.report import IngestReport, ingest_each
+from kgrec.jobs.report import IngestReport, Sync
 from kgrec.workspace.base import Base
 
 if TYPE_CHECKING:
@@ -16,37 +16,35 @@ Columns = Mapping[str, str] | None
 
 
 class Ingesting(Base):
-    def ingest_documents(self, *paths: str | Path) -> IngestReport:
-        from kgrec.jobs.items import ingest_documents
+    """With `sync=True`, what an input's earlier versions held and it does not is withdrawn, unless that is more than
+    half of it. "force" withdraws it even so, and "dry-run" only reports it."""
 
-        return ingest_documents(self._context, paths)
+    def ingest_documents(self, *paths: str | Path, sync: Sync = False) -> IngestReport:
+        from kgrec.jobs.ingest import ingest_documents
 
-    def ingest_items(self, *tables: Table, columns: Columns = None) -> IngestReport:
-        from kgrec.jobs.items import ingest_items
+        return ingest_documents(self._context, paths, sync)
 
-        return ingest_each(self._context, tables, lambda table: ingest_items(self._context, table, columns))
+    def ingest_items(self, *tables: Table, columns: Columns = None, sync: Sync = False) -> IngestReport:
+        return self._ingest("items", tables, columns=columns, sync=sync)
 
     def ingest_events(
-        self, *tables: Table, columns: Columns = None, date_order: DateOrder | None = None
+        self, *tables: Table, columns: Columns = None, date_order: DateOrder | None = None, sync: Sync = False
     ) -> IngestReport:
-        from kgrec.jobs.people import ingest_events
+        return self._ingest("events", tables, columns=columns, date_order=date_order, sync=sync)
 
-        return ingest_each(self._context, tables, lambda t: ingest_events(self._context, t, columns, date_order))
+    def ingest_users(self, *tables: Table, columns: Columns = None, sync: Sync = False) -> IngestReport:
+        return self._ingest("users", tables, columns=columns, sync=sync)
 
-    def ingest_users(self, *tables: Table, columns: Columns = None) -> IngestReport:
-        from kgrec.jobs.people import ingest_users
-
-        return ingest_each(self._context, tables, lambda table: ingest_users(self._context, table, columns))
-
-    def ingest_groups(self, *tables: Table, columns: Columns = None, replace: bool = False) -> IngestReport:
+    def ingest_groups(
+        self, *tables: Table, columns: Columns = None, replace: bool = False, sync: Sync = False
+    ) -> IngestReport:
         """Adds members. With `replace`, each group that a table names keeps only the members that it lists."""
-        from kgrec.jobs.people import ingest_groups
+        return self._ingest("groups", tables, columns=columns, replace=replace, sync=sync)
 
-        return ingest_each(self._context, tables, lambda t: ingest_groups(self._context, t, columns, replace))
+    def ingest_graph(self, *tables: Table, columns: Columns = None, sync: Sync = False) -> IngestReport:
+        return self._ingest("graph", tables, columns=columns, sync=sync)
 
-    def ingest_graph(self, *tables: Table, columns: Columns = None) -> IngestReport:
-        from kgrec.jobs.graph import ingest_graph, link_graph
+    def _ingest(self, kind: str, tables: Sequence[Table], **options: Any) -> IngestReport:
+        from kgrec.jobs.ingest import Options, ingest_tables
 
-        report = ingest_each(self._context, tables, lambda table: ingest_graph(self._context, table, columns))
-        report.notes += link_graph(self._context)
-        return report
+        return ingest_tables(self._context, kind, tables, Options(**options))

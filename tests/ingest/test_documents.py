@@ -1,6 +1,9 @@
 import docx
 import pypdfium2
 import pytest
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml.ns import nsdecls
 
 from kgrec_ingest.documents import find_documents, read_documents, reading
 from kgrec_ingest.errors import InputError
@@ -76,6 +79,37 @@ def test_bad_files_are_refused_and_the_rest_go_on(tmp_path):
     causes = ["scanned", "corrupt", "corrupt", "empty", "XML", "XML", "encrypted"]
     for refusal, cause in zip(result.refusals, causes, strict=True):
         assert cause in refusal.cause
+
+
+def test_footnotes_are_text(tmp_path):
+    word = docx.Document()
+    word.add_paragraph("A box.")
+    note = "<w:footnote><w:p><w:r><w:t>Or a crate.</w:t></w:r></w:p></w:footnote>"
+    notes = f"<w:footnotes {nsdecls('w')}>{note}</w:footnotes>"
+    part = Part(PackURI("/word/footnotes.xml"), docx.opc.constants.CONTENT_TYPE.WML_FOOTNOTES, notes.encode())
+    word.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.FOOTNOTES)
+    word.save(tmp_path / "a.docx")
+    assert read(tmp_path).records[0].text == "A box.\n\nOr a crate."
+
+
+def test_a_scanned_page_is_reported_and_a_blank_one_is_not(ws, tmp_path):
+    pdf = pypdfium2.PdfDocument(PDF)
+    pdf.new_page(100, 100)
+    page, image = pdf.new_page(100, 100), pypdfium2.PdfImage.new(pdf)
+    image.set_bitmap(pypdfium2.PdfBitmap.new_native(4, 4, pypdfium2.raw.FPDFBitmap_BGR))
+    page.insert_obj(image)
+    page.gen_content()
+    pdf.save(tmp_path / "a.pdf")
+    report = ws.ingest_documents(tmp_path / "a.pdf")
+    assert (report.stored, "a.pdf: only a picture on 1 of its 3 pages (3)" in report.notes[0]) == (1, True)
+
+
+def test_a_name_that_cannot_be_an_id_is_refused(ws, tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in ("caf\udce9.txt", "=SUM(A1).txt", "good.txt"):
+        (tmp_path / "docs" / name).write_text(PROSE)
+    report = ws.ingest_documents(tmp_path / "docs")
+    assert (report.stored, report.refused) == (1, 2)
 
 
 def test_workers_give_the_same_result(tmp_path, monkeypatch):

@@ -70,6 +70,7 @@ def test_numbers_as_ids(write):
         "Loans, 2024\n\n" + CLEAN,
     ],
 )
+@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 def test_files_as_people_save_them(write, content):
     reading = events(write(content))
     assert reading.records.rows() == [("José", "b1", "", 4.5, None), ("ann", "b2", "", None, None)]
@@ -182,25 +183,63 @@ def test_users_groups_and_edges(write):
     assert read_edges(write("head,relation,tail\n")).records.schema == TRIPLES
 
 
-def test_a_workbook_counts_its_empty_rows(write):
+def workbook(path, rows):
     def cell(place, value):
         if isinstance(value, int):
             return f'<c r="{place}"><v>{value}</v></c>'
         return f'<c r="{place}" t="inlineStr"><is><t>{value}</t></is></c>'
 
-    rows = {2: ["Loans"], 4: ["user", "item"], 5: ["007", 7], 7: ["ann"]}
     data = "".join(
-        f'<row r="{n}">{"".join(cell(f"{c}{n}", v) for c, v in zip("AB", row, strict=False))}</row>'
-        for n, row in rows.items()
+        f'<row r="{n}">{"".join(cell(f"{c}{n}", v) for c, v in row.items())}</row>' for n, row in rows.items()
     )
     kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     link = '<Relationships><Relationship Id="a" Target="{}" Type="{}/{}"/></Relationships>'
-    path = write(b"", "log.xlsx")
     with zipfile.ZipFile(path, "w") as book:
         book.writestr("_rels/.rels", link.format("xl/workbook.xml", kinds, "officeDocument"))
         sheets = '<sheets><sheet name="Log" r:id="a"/></sheets>'
         book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kinds}">{sheets}</workbook>')
         book.writestr("xl/_rels/workbook.xml.rels", link.format("worksheets/sheet1.xml", kinds, "worksheet"))
         book.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>")
-    reading = events(path)
+    return path
+
+
+def test_a_workbook_counts_its_empty_rows(tmp_path):
+    rows = {2: {"A": "Loans"}, 4: {"A": "user", "B": "item"}, 5: {"A": "007", "B": 7}, 7: {"A": "ann"}}
+    reading = events(workbook(tmp_path / "log.xlsx", rows))
     assert (reading.records.row(0)[:2], lines(reading)) == (("007", "7"), [7])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Åsa", "cp1252"), ("niño", "cp1252"), ("Ångström", "cp1252"), ("Анна", "cp1251"), ("山田", "cp932")],
+)
+def test_a_code_page_is_detected_and_shown(write, name, encoding):
+    with pytest.warns(UnicodeWarning, match=name):
+        assert events(write(f"user,item\n{name},b1\n".encode(encoding))).records["user"][0] == name
+
+
+def test_empty_cells_as_programs_spell_them(write):
+    reading = events(write("user,item,rating,time\nNA,a,NA,\\N\n"))
+    assert reading.records.rows() == [("NA", "a", "", None, None)]
+
+
+def test_a_row_of_totals_is_no_item(write):
+    assert lines(read_items(write("id,title,price\na,A,1\nb,B,2\nTotal,,3\n"))) == [4]
+    assert lines(read_items(write("id,title,price\na,A,1\nb,B,2\nTotal,Oil,3\n"))) == []
+    assert lines(events(write("user,item\na,1\nb,2\ntotal,3\n"))) == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.234,5", "12", ""], ["1234.5", "12", ""]),
+        (["1,234.5", "9.99"], ["1234.5", "9.99"]),
+        (["24.03.2021", "04.03.2021"], ["2021-03-24", "2021-03-04"]),
+        (["01-Jan-1995"], ["1995-01-01"]),
+        (["1,234", "1.234", "007"], None),
+        (["04/03/2021"], None),
+    ],
+)
+def test_attributes_get_one_spelling_where_that_is_certain(cells, expected):
+    items = read_items([{"id": id, "fact": cell} for id, cell in enumerate(cells)]).records
+    assert [item.attributes["fact"] for item in items] == (expected or cells)

@@ -6,7 +6,7 @@ import time
 import polars as pl
 import pytest
 
-from kgrec.stores.protocols import Change, Event, Kind
+from kgrec.stores.protocols import Change, Event, Kind, live_id
 from kgrec_ingest.frames import EVENTS
 
 AWKWARD = ["007", "7", "NA", "null", "9007199254740993", "a/b c+d", "$x.y", "é'\"`", "x" * 3000]
@@ -159,3 +159,16 @@ def test_clear_keeps_only_the_state(records, tmp_path):
     assert not records.is_empty()
     records.delete(Kind.STATE, ["s"])
     assert records.is_empty()
+
+
+def test_removing_events_and_marking_live_ones(stores):
+    records, rows = stores.records, [("ann", "a", "", None, None), ("ann", "a", "", 2.0, 5), ("bo", "a", "", None, 5)]
+    frame = pl.DataFrame(rows, EVENTS, orient="row")
+    records.add_events(frame.head(2))
+    records.add_events(frame.tail(1), live=True)
+    assert list(records.get(Kind.LIVE)) == [live_id("bo", "a", 5, "")]
+    position = records.last_change()
+    records.remove_events(frame.clear())
+    records.remove_events(frame.head(1))
+    assert records.events().rows() == rows[1:]
+    assert [(change.kind, change.ids) for change in records.changes(position)] == [(Kind.HISTORY, ["ann"])]

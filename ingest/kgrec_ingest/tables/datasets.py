@@ -74,7 +74,7 @@ def without_recbole_types(cells: Cells, roles: Roles) -> Cells:
         is_words = is_prose(name) or names_parties(name) or squash(name).endswith(("title", "name"))
         if cells.header[position].endswith(":token_seq") and not is_words:
             column = frame.to_series(position)
-            if column.str.starts_with("'").any():  # 'Hair Care', 'Shampoos'
+            if column.str.contains("^'|', ['\"]|, '").any():  # 'Hair Care', 'Shampoos'
                 column = column.str.replace(r"^.+$", "[${0}]")
             elif not column.str.contains("[,|]").any():
                 column = column.str.replace_all(" +", "|")

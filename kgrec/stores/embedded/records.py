@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import msgpack
 
+from kgrec.errors import WorkspaceError
 from kgrec.stores.embedded.database import Database, insert, select
-from kgrec.stores.protocols import LOGGED, TRACES, Change, Event, Kind
+from kgrec.stores.protocols import EVENT_KEY, LOGGED, TRACES, Change, Event, Kind, live_id
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,11 +58,10 @@ class SqliteRecords(Database):
             if deleted and kind in LOGGED:
                 _log(connection, kind, deleted)
 
-    def add_events(self, events: pl.DataFrame) -> int:
-        key = ["user", "item", "timestamp", "action"]
-        rows = events.select(*key, "rating").with_columns(events["timestamp"].fill_null(NO_TIME))
+    def add_events(self, events: pl.DataFrame, live: bool = False) -> int:
+        rows = events.select(*EVENT_KEY, "rating").with_columns(events["timestamp"].fill_null(NO_TIME))
         if len(rows) > 1:
-            rows = rows.unique(key, keep="last").sort(key)  # key order makes the B-tree grow at its end
+            rows = rows.unique(EVENT_KEY, keep="last").sort(EVENT_KEY)  # key order makes the B-tree grow at its end
         with self._write() as connection:
             changed = insert(
                 connection,
@@ -69,10 +69,21 @@ class SqliteRecords(Database):
                    ON CONFLICT DO UPDATE SET rating = excluded.rating WHERE rating IS NOT excluded.rating""",
                 rows,
             )
+            if live:
+                keys = zip(*(events[column] for column in EVENT_KEY), strict=True)
+                marks = ((Kind.LIVE, live_id(*key), msgpack.encode(True)) for key in keys)
+                connection.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", marks)
             if changed:
                 _log(connection, Kind.USED, rows["item"].unique().sort().to_list())
                 _log(connection, Kind.HISTORY, rows["user"].unique(maintain_order=True).to_list())
         return changed
+
+    def remove_events(self, events: pl.DataFrame) -> None:
+        keys = events.select(EVENT_KEY).with_columns(events["timestamp"].fill_null(NO_TIME))
+        with self._write() as connection:
+            sql = "DELETE FROM events WHERE user = ? AND item = ? AND timestamp = ? AND action = ?"
+            if connection.executemany(sql, keys.iter_rows()).rowcount > 0:
+                _log(connection, Kind.HISTORY, keys["user"].unique().sort().to_list())
 
     def events(self) -> pl.DataFrame:
         from kgrec_ingest.frames import EVENTS
@@ -117,14 +128,20 @@ class SqliteRecords(Database):
             target = self.path.parent / "snapshots" / id
             if target == self.snapshot():
                 return
-            shutil.copytree(folder, target, copy_function=_copy_durably, dirs_exist_ok=True)
-            with self._write() as connection:
-                pointer = [Kind.SNAPSHOT, "current", msgpack.encode(id)]
-                connection.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", pointer)
-                connection.execute("DELETE FROM changes WHERE number <= ? OR kind = ?", [covers, Kind.SNAPSHOT])
-                _log(connection, Kind.SNAPSHOT, [id])
-            for older in set(target.parent.iterdir()) - {target}:
-                shutil.rmtree(older, ignore_errors=True)  # readers keep the files that they have mapped
+            try:
+                target.mkdir(parents=True, exist_ok=True)
+                for file in folder.rglob("*"):
+                    _copy_durably(file, target / file.relative_to(folder))
+                with self._write() as connection:
+                    pointer = [Kind.SNAPSHOT, "current", msgpack.encode(id)]
+                    connection.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", pointer)
+                    connection.execute("DELETE FROM changes WHERE number <= ? OR kind = ?", [covers, Kind.SNAPSHOT])
+                    _log(connection, Kind.SNAPSHOT, [id])
+            except OSError as error:
+                raise WorkspaceError(f"cannot write the snapshot to {target.parent}: {error.strerror}") from error
+            finally:  # after a failure it is the new one that goes, which gives a full disk its room back
+                for unused in set(target.parent.glob("*")) - {self.snapshot()}:
+                    shutil.rmtree(unused, ignore_errors=True)  # readers keep the files that they have mapped
 
     def snapshot(self) -> Path | None:
         name = self.get(Kind.SNAPSHOT).get("current")
@@ -150,7 +167,9 @@ def _log(connection: sqlite3.Connection, kind: Kind, ids: list[str]) -> None:
     connection.execute("INSERT INTO changes (kind, ids) VALUES (?, ?)", [kind, msgpack.encode(ids)])
 
 
-def _copy_durably(source: str, target: str) -> None:
-    shutil.copyfile(source, target)
-    with Path(target).open("r+b") as file:
-        os.fsync(file.fileno())
+def _copy_durably(source: Path, target: Path) -> None:
+    if source.is_file():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+        with target.open("r+b") as file:
+            os.fsync(file.fileno())

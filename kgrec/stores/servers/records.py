@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import msgpack
-from pymongo import ReplaceOne
+from pymongo import DeleteOne, ReplaceOne
 from pymongo.database import Database
 from pymongo.errors import BulkWriteError
 
-from kgrec.stores.protocols import LOGGED, TRACES, Change, Event, Kind
+from kgrec.stores.protocols import EVENT_KEY, LOGGED, TRACES, Change, Event, Kind, live_id
 from kgrec.stores.servers.address import Address
 from kgrec.stores.servers.change_log import ChangeLog, id_batches
 from kgrec.stores.servers.mongo import DUPLICATE_KEY, Mongo
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 LARGEST_RECORD = 16_000_000  # bytes
-EVENT_KEY = ["user", "item", "timestamp", "action"]
 EVENTS_AT_ONCE = 20_000
 
 
@@ -65,8 +64,10 @@ class MongoRecords(Mongo):
                 self._log.announce({kind: present})
             self.run(lambda db: [db.records[kind].delete_many(part) for part in _selections("_id", present)])
 
-    def add_events(self, events: pl.DataFrame) -> int:
+    def add_events(self, events: pl.DataFrame, live: bool = False) -> int:
         rows = events.unique(EVENT_KEY, keep="last").sort(EVENT_KEY)
+        if live:  # first, so that no sync finds the event without its mark
+            self.put(Kind.LIVE, {live_id(*key): True for key in rows.select(EVENT_KEY).iter_rows()})
         # The items narrow the search when one event is added to a long history.
         items = {"item": {"$in": rows["item"].to_list()}} if len(rows) < 100 else {}
         with self._log.turn():
@@ -78,6 +79,16 @@ class MongoRecords(Mongo):
                 )
                 self.run(lambda db: _upsert_events(db, changed))
         return len(changed)
+
+    def remove_events(self, events: pl.DataFrame) -> None:
+        def delete(db: Database[Any]) -> None:
+            for part in events.select(EVENT_KEY).iter_slices(EVENTS_AT_ONCE):
+                db.events.bulk_write([DeleteOne(key) for key in part.to_dicts()], ordered=False)
+
+        if len(events):
+            with self._log.turn():
+                self._log.announce({Kind.HISTORY: sorted(events["user"].unique())})
+                self.run(delete)
 
     def events(self) -> pl.DataFrame:
         return self._event_frame([{}]).sort(EVENT_KEY)
