@@ -256,6 +256,16 @@ def cells_of_rows(rows: ndarray, starts: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @kernel
+def transpose(columns: ndarray, starts: ndarray, values: ndarray, free: ndarray, rows: ndarray, moved: ndarray) -> None:
+    """`free` holds each column's next free cell."""
+    for row in range(len(starts) - 1):
+        for i in range(starts[row], starts[row + 1]):
+            cell = free[columns[i]]
+            rows[cell], moved[cell] = row, values[i]
+            free[columns[i]] = cell + 1
+
+
+@kernel
 def dense_product(starts: ndarray, columns: ndarray, values: ndarray, matrix: ndarray, product: ndarray) -> None:
     for row in range(len(starts) - 1):
         for i in range(starts[row], starts[row + 1]):

@@ -16,6 +16,8 @@ from kgrec.arrays.lazy import lazy
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+SPARE_ROOM = 2**16  # cells that a product may reserve without counting how many it can fill
+
 _NO_COLUMNS, _NO_MASK = np.empty(0, np.int32), np.empty(0, bool)
 
 
@@ -194,7 +196,9 @@ class Rows:
         return np.bincount(self.columns, minlength=self.width)
 
     def transposed(self) -> Rows:
-        return Rows.from_cells(self.columns, self.rows, self.values, self.width, len(self))
+        turned = Rows.of(self.column_counts(), np.empty_like(self.columns), np.empty_like(self.values), len(self))
+        kernels.transpose(self.columns, self.starts, self.values, turned.starts.copy(), turned.columns, turned.values)
+        return turned
 
     def to_scipy(self) -> csr_array:
         from scipy.sparse import csr_array
@@ -205,12 +209,11 @@ class Rows:
         self, other: Rows, n: int | None = None, barred: Rows | None = None, allowed: ndarray | None = None
     ) -> Rows:
         """The positive cells of `self @ other`, greatest first: at most n a row, none barred, all allowed."""
-        if n is None:
-            n = other.width
-            room = min(int(other.lengths[self.columns[self.columns < len(other)]].sum()), len(self) * n)
-        else:
-            n = min(n, other.width)
-            room = (len(self.starts) - 1) * n
+        n = other.width if n is None else min(n, other.width)
+        room = (len(self.starts) - 1) * n
+        if room > SPARE_ROOM:
+            middles = self.columns[self.columns < len(other)]
+            room = min(room, int((other.starts[middles + 1] - other.starts[middles]).sum()))
         starts = np.zeros(len(self.starts), np.int64)
         columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
         barred, (sums, used, _) = _NOTHING if barred is None else barred, kernels.scratch(other.width)

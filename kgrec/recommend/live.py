@@ -64,13 +64,11 @@ class View:
         histories = self.histories(changed, self.records.histories(changed))
         histories = Histories.stacked([queries.histories, histories]).take(picks)
         users = self.records.get(Kind.USER, changed)
-        keywords = [
-            users[id]["interests"] if id in users else stated for id, stated in zip(ids, queries.keywords, strict=True)
-        ]
-        attributes = [
-            attribute_lines(users[id]["attributes"]) if id in users else known
-            for id, known in zip(ids, queries.attributes or (), strict=True)
-        ]
+        keywords, attributes = list(queries.keywords), list(queries.attributes or ())
+        for row, id in enumerate(ids):
+            if id in fresh:
+                user = users.get(id, {"interests": [], "attributes": {}})
+                keywords[row], attributes[row] = user["interests"], attribute_lines(user["attributes"])
         return replace(queries, histories=histories, keywords=keywords, barred=histories.seen, attributes=attributes)
 
     def histories(self, ids: Sequence[str], events: Sequence[Event]) -> Histories:
