@@ -77,17 +77,24 @@ def folds(data: Dataset, count: int, max_cases: int, rng: np.random.Generator) -
 
 
 def group_folds(data: Dataset, count: int, rng: np.random.Generator) -> Iterator[tuple[Groups, Rows]]:
-    """Each hides one choice of a few groups, the latest if there are times, and gives those groups and choices."""
-    liked = data.histories.liked
-    active = np.flatnonzero((data.members.lengths > 0) & (liked.lengths > 0))
+    """Each hides one choice of a few groups, the latest if there are times, and gives those groups and choices.
+
+    A fold has no histories but the groups' and those members', so that many folds of a large log fit in memory.
+    """
+    is_group = data.members.lengths > 0
+    active = np.flatnonzero(is_group & (data.histories.liked.lengths > 0))
     for _ in range(count if len(active) else 0):
         groups = _sample(active, min(len(active) // 5 + 1, 500), rng)
+        needed = is_group.copy()
+        needed[data.members.take(groups).columns] = True
+        histories = data.histories.take(np.where(needed, np.arange(len(needed)), -1))
+        liked = histories.liked
         lengths, cells = liked.lengths[groups], liked.cells_of(groups)[1]
         chosen = liked.starts[groups] + (lengths - 1 if data.has_times else rng.integers(lengths))
         hidden = np.zeros(len(liked.columns), bool)
         hidden[chosen] = True
         hidden[cells] |= (rng.random(len(groups)) < 0.1).repeat(lengths)  # as a group given on the spot
-        reduced = replace(data, histories=data.histories.without(hidden))
+        reduced = replace(data, histories=histories.without(hidden))
         yield Groups.stored(reduced, groups), Rows.one_each(liked.columns[chosen], liked.width)
 
 

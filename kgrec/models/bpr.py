@@ -15,6 +15,7 @@ from kgrec.models.scores import Factors, Scores
 SIZE = 48
 EPOCHS = 25
 MIN_STEPS = 100_000  # a small log needs more passes
+SHUFFLED = 1_000_000  # likings at a time, so that their users' vectors stay in the processor's cache
 RATE = 0.08
 PENALTY = 0.01
 
@@ -25,7 +26,7 @@ class Bpr(Model):
 
     vectors: ndarray  # items x SIZE
     folding: ndarray  # SIZE x SIZE: from the sum of a history's vectors to the user's, by ridge regression
-    basis, cost = Basis.USAGE, 40
+    basis, cost = Basis.USAGE, 20
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -33,8 +34,9 @@ class Bpr(Model):
         owners, used = liked.rows, np.unique(liked.columns)
         users, items = (rng.standard_normal((size, SIZE), np.float32) * 0.1 for size in (len(liked), liked.width))
         for _ in range(min(max(EPOCHS, MIN_STEPS // (len(owners) + 1)), 300) * bool(len(used))):
-            order = rng.permutation(len(owners))
-            _descend(users, items, owners[order], liked.columns[order], rng.choice(used, len(order)))
+            for start in range(0, len(owners), SHUFFLED):
+                order = start + rng.permutation(min(SHUFFLED, len(owners) - start))
+                _descend(users, items, owners[order], liked.columns[order], rng.choice(used, len(order)))
         if not np.isfinite(items).all():
             raise WorkspaceError("training bpr diverged")
         items[liked.column_counts() == 0] = 0

@@ -19,7 +19,7 @@ PASSES = 4
 @dataclass
 class Spectral(Model):
     vectors: ndarray
-    basis, cost = Basis.USAGE, 45
+    basis, cost = Basis.USAGE, 32
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -32,8 +32,9 @@ class Spectral(Model):
         matrix = matrix[np.diff(matrix.indptr) > 1]
         size = min(SIZE, 1 + liked.width // 8)
         basis = np.random.default_rng(training.settings.seed).standard_normal((liked.width, size), np.float32)
+        step = max(50_000, liked.width)  # each slice also costs a pass over the basis
         for _ in range(PASSES):  # subspace iteration, in slices that bound the memory
-            slices = (matrix[start : start + 50_000] for start in range(0, matrix.shape[0], 50_000))
+            slices = (matrix[start : start + step] for start in range(0, matrix.shape[0], step))
             basis = sum((part.T @ (part @ basis) for part in slices), np.zeros_like(basis))
             variances, directions = np.linalg.eigh((basis.T @ basis).astype(float))
             scales = (variances > 1e-7 * variances.max()) / np.sqrt(np.maximum(variances, 1e-30))
