@@ -31,13 +31,12 @@ class Edges:
     relations: ndarray  # by cell: 1 + the relation's number, negated for an edge that points at the row
 
     def find(self, row: int, column: int) -> Edge | None:
-        span = self.rows.span(row)
-        columns = self.rows.columns[span].tolist()
-        if column not in columns:
-            return None
-        cell = span.start + columns.index(column)
-        code = int(self.relations[cell])
-        return Edge(abs(code) - 1, code > 0, float(self.rows.values[cell]))
+        cell = self.rows.cell(row, column)
+        return self.edge(cell) if cell >= 0 else None
+
+    def edge(self, cell: int) -> Edge:
+        code = self.relations.item(cell)
+        return Edge(abs(code) - 1, code > 0, self.rows.values.item(cell))
 
     def targets(self, row: int, relation: int) -> set[int]:
         span = self.rows.span(row)
@@ -137,7 +136,7 @@ class Catalogue:
             entities=entities,
             labels=_set(self.labels, rows, [entity.label for entity in profiles], height),
             names=self.names.with_rows(rows, height, names),
-            entity_text=Features.of(self.entity_text.rows.with_rows(rows, text, height)),
+            entity_text=self.entity_text.with_rows(rows, text, height),
             entity_links=links,
             widening=_widening(links, entities.number(BROADER)),
         )
@@ -146,7 +145,7 @@ class Catalogue:
         items = _grown(self.items, [item.id for item in profiles])
         rows, height, entities = items.lookup(item.id for item in profiles), len(items), self.entities
         vectors = self.weights.vectors([item.terms for item in profiles])
-        text = Features.of(self.text.rows.with_rows(rows, vectors, height))
+        text = self.text.with_rows(rows, vectors, height)
         alike = text.nearest(self.alike_in_text.with_values(np.sqrt(self.alike_in_text.values)), rows, 50)
         annotations = self.annotations.with_rows(rows, height, [p.annotations for p in profiles], entities, entities)
         links = self.links.with_rows(rows, height, [item.links for item in profiles], items, entities)
@@ -159,7 +158,7 @@ class Catalogue:
             text=text,
             alike_in_text=alike.with_values(alike.values**2),
             annotations=annotations,
-            about=Features.of(annotations.rows),
+            about=replace(self.about.with_rows(rows, annotations.rows.take(rows), height), rows=annotations.rows),
             links=links,
             neighbours=neighbours,
             walks=neighbours.nearest(self.walks, rows, 80, hub_damping=0.7),

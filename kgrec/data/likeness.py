@@ -28,6 +28,16 @@ class Features:
     def of(cls, rows: Rows) -> Features:
         return cls(rows, rows.transposed().top(POSTINGS))
 
+    def with_rows(self, changed: ndarray, fresh: Rows, height: int) -> Features:
+        """Only the features of the changed rows are ranked again. A full list that loses a row stays one short."""
+        rows = self.rows.with_rows(changed, fresh, height)
+        if len(changed) == height:
+            return Features.of(rows)
+        features = np.union1d(self.rows.take(changed).columns, fresh.columns)
+        gained = Rows.from_cells(fresh.columns, fresh.spread(changed), fresh.values, rows.width, height).take(features)
+        ranked = Rows.summed([_without(self.postings.take(features), changed), gained], POSTINGS)
+        return Features(rows, self.postings.with_rows(features, ranked, rows.width))
+
     def nearest(self, table: Rows, changed: ndarray, n: int, hub_damping: float = 0.0) -> Rows:
         """`table`, each row's n nearest others, brought up to date for the changed rows."""
         height = len(self.rows)
@@ -42,10 +52,21 @@ class Features:
         fresh = Rows.empty(0).with_rows(changed, by_blocks(len(changed), find), height)
         if len(changed) == height:
             return fresh
-        is_changed = np.isin(np.arange(height), changed)
-        back = fresh.transposed()  # nearness is mutual, so that is where the changed rows now belong
-        kept = table.where(~is_changed[table.columns] & ~is_changed[table.rows]).take(np.arange(height))
-        return Rows.summed([fresh, kept, back.where(~is_changed[back.rows])], n)
+        stale = np.flatnonzero(_are_among(table, changed))
+        others = np.setdiff1d(np.union1d(fresh.columns, table.starts.searchsorted(stale, "right") - 1), changed)
+        back = fresh.transposed().take(others)  # nearness is mutual, so that is where the changed rows now belong
+        theirs = Rows.summed([_without(table.take(others), changed), back], n)
+        return table.with_rows(np.concatenate([changed, others]), Rows.stacked([fresh.take(changed), theirs]), height)
+
+
+def _are_among(cells: Rows, columns: ndarray) -> ndarray:
+    wanted = np.zeros(cells.width, bool)
+    wanted[columns[columns < cells.width]] = True
+    return wanted[cells.columns]
+
+
+def _without(cells: Rows, columns: ndarray) -> Rows:
+    return cells.where(~_are_among(cells, columns))
 
 
 @dataclass

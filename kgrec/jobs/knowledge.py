@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -72,13 +72,31 @@ class Stated:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.from_triples(self.statements)
+        # Most of a large graph is catalogue rows, which name no entity but repeat the labels of their values.
+        predicate = pl.col("predicate")
+        is_row = pl.col("source").str.starts_with(sources.COLUMNS)
+        labels = self.statements.filter(is_row, predicate=iris.LABEL).unique(["subject", "object"])
+        others = self.statements.filter(~is_row | (predicate == iris.TYPE) | predicate.is_first_distinct())
+        return Vocabulary.from_triples(pl.concat([others, labels]))
 
     @cached_property
     def items(self) -> dict[str, str]:
         """Item ids, by IRI."""
         nodes = self.statements.filter(predicate=iris.TYPE, object=iris.ITEM, datatype="")["subject"]
         return {node: id_of(node) for node in nodes}
+
+    def nodes_of(self, items: pl.Series) -> pl.Series:
+        return self.item_table.filter(pl.col("item").is_in(items.implode()))["node"]
+
+    def item_id(self, column: str) -> pl.Expr:
+        """Null for a node that is no item."""
+        return pl.col(column).replace_strict(*self.item_table.get_columns(), default=None, return_dtype=pl.String)
+
+    @cached_property
+    def item_table(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            [list(self.items), list(self.items.values())], {"node": pl.String, "item": pl.String}, orient="col"
+        )
 
     @cached_property
     def restricted(self) -> set[str]:
@@ -133,28 +151,20 @@ class Knowledge:
         blocks = self.stated.statements.filter(predicate=NOT_ABOUT, datatype="")
         return blocks.select("subject", pl.col("object").replace(self.kept))
 
+    def item_ties(self, items: pl.Series) -> pl.DataFrame:
+        """Each edge at these items: node, other, relation, outward, item, and `other_item` if that end is one too."""
+        ties = self._ties(lambda node, _: node.is_in(self.stated.nodes_of(items).implode()))
+        return ties.with_columns(item=self.stated.item_id("node"), other_item=self.stated.item_id("other"))
+
     @cached_property
-    def ties(self) -> pl.DataFrame:
-        """Each edge, once from either end: node, other, relation, outward; `item` and `other_item` are the ends' ids
-        if they are items."""
-        ends = pl.col("subject", "object")
-        edges = (
-            self.statements.filter(IS_EDGE, ~self.is_private, ~pl.any_horizontal(ends.str.starts_with("_:")))
-            .select("predicate", ends.replace(self.kept))
-            .filter(pl.col("subject") != pl.col("object"))
-        )
-        relation = pl.col("predicate").replace([NARROWER, SUBCLASS], BROADER)
-        outward = pl.col("predicate") != NARROWER
-        both = [
-            edges.select(node="subject", other="object", relation=relation, outward=outward),
-            edges.select(node="object", other="subject", relation=relation, outward=~outward),
-        ]
-        ties = pl.concat(both).join(self.blocked, left_on=["node", "other"], right_on=["subject", "object"], how="anti")
-        return ties.with_columns(item=self._item_id("node"), other_item=self._item_id("other"))
+    def entity_ties(self) -> pl.DataFrame:
+        """Each edge that touches no item, once from either end: node, other, relation, outward."""
+        items = self.stated.item_table["node"].implode()
+        return self._ties(lambda node, other: ~node.is_in(items) & ~other.is_in(items))
 
     def tags(self, items: pl.Series) -> pl.DataFrame:
         """The entities that the graph ties these items to: item, entity, relation, as in an annotation."""
-        tied = self.ties.filter(pl.col("item").is_in(items.implode()), pl.col("other_item").is_null())
+        tied = self.item_ties(items).filter(pl.col("other_item").is_null())
         relation = pl.when("outward").then("relation").otherwise("^" + pl.col("relation"))
         tags = tied.sort("item", "other", ~pl.col("outward"), "relation").select(
             "item", entity="other", relation=relation
@@ -163,9 +173,9 @@ class Knowledge:
 
     def mentions(self, items: pl.Series) -> pl.DataFrame:
         """The entities that these items' texts name, in the same columns."""
-        named = self.statements.filter(IS_FROM_TEXT, predicate=MENTIONS)
-        pairs = named.select(item=self._item_id("subject"), entity="object", relation="predicate")
-        return pairs.filter(pl.col("item").is_in(items.implode()))
+        is_theirs = pl.col("subject").is_in(self.stated.nodes_of(items).implode())
+        named = self.statements.filter(IS_FROM_TEXT, is_theirs, predicate=MENTIONS)
+        return named.select(item=self.stated.item_id("subject"), entity="object", relation="predicate")
 
     def entity(self, iri: str) -> Entity:
         """An entity or a relation. One that has no label is named by its IRI's last part."""
@@ -196,5 +206,23 @@ class Knowledge:
         """Labels only: an IRI is made from its label, so that tells no more than each text that has the name."""
         return self.derived_entities(self.is_private & (pl.col("predicate") != ALTERNATIVE))
 
-    def _item_id(self, column: str) -> pl.Expr:
-        return pl.col(column).replace_strict(self.stated.items, default=None, return_dtype=pl.String)
+    @cached_property
+    def _edges(self) -> pl.DataFrame:
+        ends = pl.col("subject", "object")
+        return (
+            self.statements.lazy()
+            .filter(IS_EDGE, ~self.is_private, ~pl.any_horizontal(ends.str.starts_with("_:")))
+            .select("predicate", ends.replace(self.kept))
+            .filter(pl.col("subject") != pl.col("object"))
+            .collect()
+        )
+
+    def _ties(self, wanted: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> pl.DataFrame:
+        """The edges seen from one end, wherever that end and the other are wanted."""
+        relation = pl.col("predicate").replace([NARROWER, SUBCLASS], BROADER)
+        subject, target, outward = pl.col("subject"), pl.col("object"), pl.col("predicate") != NARROWER
+        both = [
+            self._edges.filter(wanted(node, other)).select(node=node, other=other, relation=relation, outward=out)
+            for node, other, out in ((subject, target, outward), (target, subject, ~outward))
+        ]
+        return pl.concat(both).join(self.blocked, left_on=["node", "other"], right_on=["subject", "object"], how="anti")

@@ -33,7 +33,7 @@ def item_profiles(
             weight="similarity",
         )
     )
-    linked = knowledge.ties.filter(pl.col("item").is_in(documents["item"].implode()))
+    linked = knowledge.item_ties(documents["item"])
     links = _ties(_one_a_pair(linked.select("item", "other_item", "relation", "outward").drop_nulls()))
     described = knowledge.document_terms(documents)
     profiles = []
@@ -51,14 +51,13 @@ def item_profiles(
 
 def entity_profiles(knowledge: Knowledge, items: list[ItemProfile], also: Iterable[str] = ()) -> list[EntityProfile]:
     """These items' entities and relations, those entities' neighbours, and all that lies above any of them."""
-    ties = knowledge.ties.filter(pl.col("item").is_null(), pl.col("other_item").is_null())
-    ties = _one_a_pair(ties.select("node", "other", "relation", "outward"))
+    ties = knowledge.entity_ties
     wanted = {tie.other for item in items for tie in item.annotations}.union(also)
     wanted |= set(ties.filter(pl.col("node").is_in(list(wanted)))["other"])
     up = ties.filter(relation=BROADER, outward=True)
     while above := set(up.filter(pl.col("node").is_in(list(wanted)))["other"]) - wanted:
         wanted |= above
-    ties = ties.filter(pl.col("node").is_in(list(wanted)))
+    ties = _one_a_pair(ties.filter(pl.col("node").is_in(list(wanted))))
     links = _ties(ties)
     relations = {tie.relation for item in items for tie in (*item.annotations, *item.links)} | set(ties["relation"])
     profiles = [EntityProfile(iri, knowledge.entity(iri).label) for iri in sorted(relations - wanted)]
