@@ -91,6 +91,5 @@ def _plain(row: Row, settings: Settings) -> Event | None:
 
 
 def _is_plain_id(id: object) -> bool:
-    return type(id) is int or (
-        isinstance(id, str) and id.isprintable() and id == id.strip() and 0 < len(id.encode()) <= MAX_ID_LENGTH
-    )
+    text = str(id) if type(id) in (str, int) else ""
+    return text.isprintable() and text == text.strip() and 0 < len(text.encode()) <= MAX_ID_LENGTH

@@ -76,7 +76,8 @@ def profile(stores: Stores, id: str) -> Profile:
     events = facts.get("latest events", [])
     items = Audience(stores.records, id).items(event["item"] for event in events)
     deeds = [Deed(title=items[e["item"]]["title"] or e["item"], **e) for e in events if e["item"] in items]
-    return Profile(id, kind == "group", facts.get("interests", []), facts.get("groups", []), deeds)
+    interests = stores.records.get(Kind.USER, [id]).get(id, {}).get("interests", [])
+    return Profile(id, kind == "group", interests, facts.get("groups", []), deeds)
 
 
 def _item(stores: Stores, id: str) -> dict[str, Any]:

@@ -38,13 +38,14 @@ class Guard:
 
         answer = self._app
         try:
-            scope["user"] = self._caller(Headers(scope=scope), scope["path"])
+            scope["user"] = self._caller(scope)
         except HTTPException as refusal:
             answer = problem(refusal.status_code, refusal.detail, refusal.headers)
         return await answer(scope, receive, send_with_headers)
 
-    def _caller(self, headers: Headers, path: str) -> Caller | None:
-        is_page = bool(PAGES.fullmatch(path))
+    def _caller(self, scope: Scope) -> Caller | None:
+        headers, path = Headers(scope=scope), scope["path"]
+        is_page = scope["type"] == "http" and bool(PAGES.fullmatch(path))
         if self._admin_token is None:
             self._check_local(headers, is_page)
             return ADMIN

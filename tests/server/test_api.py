@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import msgspec
 import pytest
@@ -163,6 +164,18 @@ def test_a_graph_file_replaces_the_last_upload_of_its_name(server, library):
         assert server.client().post("/api/ingest/graph", files={"files": ("more.ttl", text)}).status_code == 200
     found = library.neighbourhood("http://example.org/x")
     assert (found.label, found.aliases) == ("second", [])
+
+
+def test_a_background_upload_is_a_job_that_can_be_followed_and_cancelled(serve, library, monkeypatch):
+    monkeypatch.setattr("kgrec.background.client.Broker", Mock())
+    with serve(library.folder) as server:
+        admin = server.client()
+        files = {"files": ("log.csv", "user,item\nbo,guide\n")}
+        assert admin.post("/api/ingest/events?background=true", files=files).json()["job"] == 1
+        (job,) = admin.get("/api/jobs").json()
+        assert (job["state"], job["command"], job["arguments"]) == ("waiting", "events", ["log.csv"])
+        assert admin.post("/api/jobs/1/cancel").json()["state"] == library.background.job(1).state == "cancelled"
+        assert (admin.post("/api/jobs/1/cancel").status_code, admin.get("/api/jobs/2").status_code) == (409, 404)
 
 
 def test_forgetting(server):

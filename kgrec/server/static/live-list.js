@@ -52,9 +52,12 @@ async function namesIn(results) {
 }
 
 function reasons(result, names) {
+  // A path that only starts a later one is drawn there.
+  const keys = result.paths.map((steps) => JSON.stringify(steps).slice(0, -1));
+  const isDrawn = (at) => result.paths[at].length > 0 && !keys.slice(at + 1).some((key) => key.startsWith(keys[at]));
   return [...result.reasons, ...result.evidence].map((words, at) => h("div", { class: "reason" },
     h("p", {}, h("span", { class: "tag" }, at < result.reasons.length ? "why" : "also"), words),
-    result.paths[at].length > 0 && path(result, result.paths[at], names)));
+    isDrawn(at) && path(result, result.paths[at], names)));
 }
 
 /** The edges as one walk from the asker to the item. An edge that is walked against its direction points left. */

@@ -63,7 +63,7 @@ function drawFrame(current, isSignedIn) {
   };
   fill(document.getElementById("viewer"), isSignedIn && [
     viewer !== null && h("span", { class: "chip person" },
-      h("a", { href: address("list", { id: viewer }) }, session.user === null && "Viewing as ", h("b", {}, viewer)),
+      h("a", { href: address("list", { id: viewer }) }, session.user === null && h("span", { class: "wide-only" }, "Viewing as "), h("b", {}, viewer)),
       session.user === null && h("button", { "aria-label": `Stop viewing as ${viewer}`, onclick: stopViewing }, "×")),
     session.tokens && h("button", { class: "quiet", onclick: signOut }, "Sign out"),
   ]);

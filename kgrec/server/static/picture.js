@@ -1,13 +1,13 @@
 // A picture of a neighbourhood, which grows as its nodes are chosen. Nodes can be dragged, and reached by keyboard.
 
 import { acting, address, fill, h, svg } from "./dom.js";
+import { settle } from "./layout.js";
 
-const LONGEST_LABEL = 26;
-const EDGE_LENGTH = 170;
-const STEPS = 300;
+const CHARACTER_WIDTH = 7.5;
 
 /** `around(node)` gives a node's edges as { source, relation, target }, whose ends are { id, kind, label }. */
 export function picture(centre, firstEdges, around) {
+  const isNarrow = innerWidth < 640;
   const nodes = new Map();
   const edges = new Map();
   const [edgeLayer, nodeLayer] = [svg("g"), svg("g")];
@@ -28,7 +28,9 @@ export function picture(centre, firstEdges, around) {
   }
 
   function drawn(node) {
-    const short = [...node.label].length > LONGEST_LABEL ? `${[...node.label].slice(0, LONGEST_LABEL - 1).join("")}…` : node.label;
+    const [characters, longest] = [[...node.label], isNarrow ? 16 : 24];
+    const short = characters.length > longest ? `${characters.slice(0, longest - 1).join("")}…` : node.label;
+    node.width = CHARACTER_WIDTH * short.length + 16;
     let dragged = 0;
     const choose = acting(async () => {
       const href = node.kind === "item" ? address("item", { id: node.id }) : address("entity", { iri: node.id });
@@ -64,9 +66,9 @@ export function picture(centre, firstEdges, around) {
       const line = svg("line", { "marker-end": edge.relation && "url(#arrow)", class: !edge.relation && "tie" });
       const text = svg("text", { class: "relation" }, edge.relation);
       edgeLayer.append(line, text);
-      edges.set(key, { source, target, line, text });
+      edges.set(key, { source, target, relation: edge.relation, line, text });
     }
-    settle([...nodes.values()], [...edges.values()], innerWidth < 600 ? 0.5 : 1.25);
+    settle([...nodes.values()], [...edges.values()], isNarrow ? 0.8 : 1.35);
     place();
     const [xs, ys] = ["x", "y"].map((axis) => [...nodes.values()].map((node) => node[axis]));
     const span = (values, margin, least) => {
@@ -74,7 +76,7 @@ export function picture(centre, firstEdges, around) {
       const size = Math.max(high - low + 2 * margin, least);
       return [(low + high - size) / 2, size];
     };
-    const [[left, width], [top, height]] = [span(xs, 90, 400), span(ys, 40, 480)];
+    const [[left, width], [top, height]] = [span(xs, isNarrow ? 60 : 90, 340), span(ys, 36, 440)];
     canvas.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
   }
 
@@ -90,26 +92,4 @@ export function picture(centre, firstEdges, around) {
   first.element.classList.add("chosen");
   grow(first, firstEdges);
   return [canvas, caption];
-}
-
-/** Fruchterman and Reingold's layout: nodes repel and edges pull, in ever smaller moves. `stretch` widens it. */
-function settle(nodes, edges, stretch) {
-  for (let step = STEPS; step > 0; step--) {
-    const moves = new Map(nodes.map((node) => [node, { x: -0.3 * node.x / stretch ** 2, y: -0.3 * node.y * stretch ** 2 }]));
-    const push = (a, b, force) => {
-      const [x, y] = [a.x - b.x, a.y - b.y];
-      const distance = Math.max(Math.hypot(x / stretch, y), 1);
-      for (const [node, sign] of [[a, 1], [b, -1]]) {
-        moves.get(node).x += sign * force(distance) * x / distance;
-        moves.get(node).y += sign * force(distance) * y / distance;
-      }
-    };
-    nodes.forEach((a, at) => nodes.slice(0, at).forEach((b) => push(a, b, (distance) => EDGE_LENGTH ** 2 / 3 / distance)));
-    for (const { source, target } of edges) push(source, target, (distance) => -(distance ** 2) / EDGE_LENGTH);
-    for (const [node, { x, y }] of moves) {
-      const share = Math.min(1, 20 * step / STEPS / (Math.hypot(x, y) || 1));
-      node.x += share * x;
-      node.y += share * y;
-    }
-  }
 }

@@ -17,14 +17,14 @@ export default async function entity({ iri }) {
     fact.sentence && faint(`“${fact.sentence}” `, itemLink(fact.found_in, "Source")),
   ]);
   const more = found.item_count - found.items.length;
+  const items = card(count(found.item_count, "item"),
+    rows(found.items.map(({ id, label }) => itemLink(id, label))), more > 0 && faint(`and ${more} more`));
   return [
     heading(found.classes.join(", ") || "Entity", found.label,
       found.aliases.length > 0 && faint(`Also known as ${found.aliases.join(", ")}`),
       found.description && faint(found.description)),
-    columns([
-      card(null, picture(nodeOf(found), edgesOf(found), around)),
-      facts.length > 0 && card("Facts", rows(facts)),
-    ], card(count(found.item_count, "item"), rows(found.items.map(({ id, label }) => itemLink(id, label))), more > 0 && faint(`and ${more} more`))),
+    card(null, picture(nodeOf(found), edgesOf(found), around)),
+    facts.length > 0 ? columns(card("Facts", rows(facts)), items) : items,
   ];
 }
 

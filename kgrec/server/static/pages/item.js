@@ -14,7 +14,7 @@ export default async function item({ id }, signal) {
       viewer !== null && feedback(viewer, id)),
     columns([
       (found.text !== "" || details.length > 0) && card(null,
-        found.text !== "" && h("article", {}, marked(found.text, found.mentions, labels)),
+        found.text !== "" && h("article", {}, marked(found.text, found.mentions, labels, bodyStart(found))),
         details.length > 0 && h("dl", { class: "details" }, details)),
       card("What it is about", labels.size ? chips([...labels].map((entity) => entityChip(...entity))) : faint("It is tied to no entity.")),
       card("Similar items", later(similar)),
@@ -24,15 +24,21 @@ export default async function item({ id }, signal) {
   ];
 }
 
+/** Many documents begin with their title, which the page has shown already. */
+function bodyStart({ title, text }) {
+  return text.startsWith(`${title}\n`) ? [...text].length - [...text.slice(title.length).trimStart()].length : 0;
+}
+
 /** The server counts code points, as an array of a string's characters does. */
-function marked(text, mentions, labels) {
+function marked(text, all, labels, from = 0) {
+  const mentions = all.filter(({ start }) => start >= from);
   const characters = [...text];
   const part = (start, end) => characters.slice(start, end).join("");
   return [
     mentions.map(({ start, end, entity }, at) => [
-      part(mentions[at - 1]?.end ?? 0, start),
+      part(mentions[at - 1]?.end ?? from, start),
       h("a", { class: "mention", href: address("entity", { iri: entity }), title: labels.get(entity) }, part(start, end)),
     ]),
-    part(mentions.at(-1)?.end ?? 0),
+    part(mentions.at(-1)?.end ?? from),
   ];
 }

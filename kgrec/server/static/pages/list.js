@@ -17,7 +17,7 @@ export default async function list({ id = session.viewer, portrait }, signal) {
     heading(profile.is_group ? "Group" : "User", id, profile.groups.length > 0 && faint(`In ${profile.groups.join(", ")}`)),
     columns(liveList("Recommended", id, signal, { onAction }), [
       members && card("Members", personChips(members.map((member) => ({ id: member })))),
-      !profile.is_group && card("Interests", interests(id, profile.interests)),
+      card("Interests", interests(id, profile.interests)),
       card("Latest activity", activity),
     ]),
   ];

@@ -12,7 +12,6 @@ export default function portraits() {
 }
 
 function portrait({ id, name, summary, size, share, topics, words, items }) {
-  const most = Math.max(...topics.map((topic) => topic.share));
   const openList = acting(async () => {
     await post("portraits");
     location.hash = address("list", { id, portrait: name });
@@ -20,7 +19,7 @@ function portrait({ id, name, summary, size, share, topics, words, items }) {
   return card(name,
     h("p", { class: "kind" }, `${count(size, "user")} · ${percent(share)}`),
     faint(summary),
-    topics.slice(0, 4).map((topic) => bar(topic.topic, percent(topic.share), topic.share / most, { low: topic.overall / most })),
+    topics.slice(0, 4).map((topic) => bar(topic.topic, percent(topic.share), topic.share, { low: topic.overall })),
     h("p", { class: "cloud" }, words.map(({ word, weight }) => [h("span", { class: `size-${Math.ceil(3 * weight)}` }, word), " "])),
     rows(items.slice(0, 3).map(({ item, title }) => itemLink(item, title))),
     h("div", { class: "actions" }, h("button", { class: "soft", onclick: openList }, "See their list")));
