@@ -4,6 +4,7 @@ Usage: python benchmarks/portraits.py scale
        python benchmarks/portraits.py new-users [FOLDER]
 
 FOLDER holds MovieLens 100K as RecBole ships it (ml-100k.inter, .item and .user). Without it the data is made up.
+Memory is an upper bound: a command's peak counts this script's size at its start.
 """
 
 import json

@@ -14,6 +14,7 @@ from kgrec.models.base import Basis, Cause, Model, Training
 from kgrec.models.item_to_item import damped
 from kgrec.models.scores import Product, Scores
 from kgrec.models.user_neighbours import NEIGHBOURS
+from kgrec.portraits import FEWEST
 from kgrec.portraits.attributes import AttributeLabels
 from kgrec.portraits.placing import Placing
 from kgrec.portraits.topics import TopicLabels, ones
@@ -47,6 +48,7 @@ class Portrait(Model):
         readers = _within(liked.with_values(liked.values * weights), analysis.members, liked.width, len(membership))
         crowds = Rows.stacked([membership, analysis.attributes.transposed()])
         crowds = crowds.where(liked.lengths[crowds.columns] > 0)
+        crowds = crowds.where(crowds.spread(crowds.lengths >= FEWEST))  # or an attribute would expose their likings
         doubt = np.where(np.arange(len(crowds)) < len(membership), 0, HALF_TRUSTED)
         favourites = crowds.with_values(1 / crowds.spread(crowds.lengths + doubt)).times(ones(liked), FAVOURITES)
         return cls(analysis.placing, readers.transposed().top(POSTINGS), Rows.stacked([liked, favourites]))

@@ -11,12 +11,11 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Queries
 from kgrec.portraits.attributes import AttributeLabels
 from kgrec.portraits.clusters import Clusters, by_cluster, sampled
-from kgrec.portraits.factors import RotatedFactors
-from kgrec.portraits.placing import Placing, attributes_of, directions
+from kgrec.portraits.factors import MOST_FACTORS, RotatedFactors
+from kgrec.portraits.placing import Placing, attributes_of, drawn_in
 from kgrec.portraits.topics import TopicLabels, dense
 
 LABEL_SAMPLE = 10_000  # readers are enough to choose the labels
-SLACK = 0.4  # of the readers' usual distance from the middle
 DOUBT = 20  # readers of no particular portrait that each attribute label starts with
 
 
@@ -44,9 +43,11 @@ class Analysis:
         weights = factors.weights()
         labels -= factors.means
         scores = (labels @ weights.astype(np.float32)).astype(float)
-        strengths = np.sqrt(factors.variances)  # a weak factor is mostly noise, and must not count as a strong one
-        slack = SLACK * float(np.linalg.norm(strengths)) or 1.0
-        clusters = Clusters.fit(directions(scores * strengths, slack), k, seed)
+        # All scores have variance 1, but a factor that is weak or mostly chance must not count as a strong one does.
+        strengths = np.sqrt(topics.reliabilities @ factors.loadings**2)
+        # Among few factors, a tight radius would only split a large group that lies near the middle.
+        radius = float(np.linalg.norm(strengths)) / 2 * (MOST_FACTORS / max(len(strengths), 1)) ** 3 or 1.0
+        clusters = Clusters.fit(drawn_in(scores * strengths, radius), k, seed)
 
         names = AttributeLabels.fit(attributes_of(queries))
         attributes = names.rows(attributes_of(queries))
@@ -54,12 +55,11 @@ class Analysis:
         usual, counts = sizes / sizes.sum(), dense(by_cluster(clusters.members).times(attributes.take(readers))).T
         evidence = np.log((counts / usual + DOUBT) / (counts.sum(axis=1, keepdims=True) + DOUBT)).astype(np.float32)
         placing = Placing(
-            topics, names, factors.means, weights * strengths, slack, clusters.centres, np.log(sizes), evidence
+            topics, names, factors.means, weights * strengths, radius, clusters.centres, np.log(sizes), evidence
         )
 
-        members = np.where(queries.histories.seen.lengths > 0, (clusters.centres**2).sum(axis=1).argmin(), -1)
-        guessed = (attributes.dense_times(evidence) + placing.priors).argmax(axis=1)
-        members = np.where(attributes.lengths > 0, guessed, members)
+        is_known = (attributes.lengths > 0) | (queries.histories.seen.lengths > 0)
+        members = np.where(is_known, placing.guess(attributes).argmax(axis=1), -1)
         members[readers] = clusters.members
         return cls(queries, placing, factors, clusters, readers, shares, scores, attributes, members)
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 from numpy import ndarray
 
 from kgrec.arrays.rows import Rows
@@ -44,7 +45,8 @@ class Describer:
     def portraits(self) -> list[Portrait]:
         counts = dense(self._membership.times(self._analysis.attributes)).astype(int)
         tables = attribute_shares(self._analysis.placing.attributes, counts, self._membership.lengths)
-        return [self._portrait(number, attributes) for number, attributes in enumerate(tables)]
+        portraits = [self._portrait(number, attributes) for number, attributes in enumerate(tables)]
+        return [replace(portrait, name=wording.told_apart(portrait, portraits)) for portrait in portraits]
 
     def _portrait(self, number: int, attributes: dict[str, list[AttributeShare]]) -> Portrait:
         analysis, liked = self._analysis, self._liked.take(self._membership.take(np.array([number])).columns)

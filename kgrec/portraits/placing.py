@@ -26,7 +26,7 @@ class Placing:
     attributes: AttributeLabels
     means: ndarray  # of the labels
     projection: ndarray  # labels x factors
-    slack: float
+    radius: float  # for `drawn_in`
     centres: ndarray  # portraits x factors
     priors: ndarray  # the log of each portrait's size
     evidence: ndarray  # attribute labels x portraits: the log of how much likelier the label makes it
@@ -34,20 +34,26 @@ class Placing:
     def place(self, queries: Queries) -> Places:
         shares, attributes = self.topics.shares(queries), self.attributes.rows(attributes_of(queries))
         by_topics = shares.any(axis=1)
-        logs = attributes.dense_times(self.evidence) + self.priors  # naive Bayes
-        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-        points = directions((np.sqrt(shares[by_topics]) - self.means) @ self.projection, self.slack)
+        chances = self.guess(attributes)
+        points = drawn_in((np.sqrt(shares[by_topics]) - self.means) @ self.projection, self.radius)
         nearest = (2 * points @ self.centres.T - (self.centres**2).sum(axis=1)).argmax(axis=1)
         chances[by_topics] = np.eye(len(self.centres))[nearest]
-        return Places(chances / chances.sum(axis=1, keepdims=True), by_topics, attributes)
+        return Places(chances, by_topics, attributes)
+
+    def guess(self, attributes: Rows) -> ndarray:
+        """Users x portraits, by naive Bayes. With no attributes, the portrait nearest to the average reader."""
+        logs = attributes.dense_times(self.evidence) + self.priors
+        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+        chances[attributes.lengths == 0] = np.eye(len(self.centres))[(self.centres**2).sum(axis=1).argmin()]
+        return chances / chances.sum(axis=1, keepdims=True)
 
 
-def directions(points: ndarray, slack: float) -> ndarray:
-    """At about length 1, unless they are within `slack` of the middle.
+def drawn_in(points: ndarray, radius: float) -> ndarray:
+    """Drawn in towards the middle, so that none is further than `radius` from it.
 
-    Which way a reader leans matters more than how far: else K-means parts a few specialists from one vast crowd.
+    Among many factors, K-means would otherwise part a few specialists from one vast crowd.
     """
-    return points / np.sqrt((points**2).sum(axis=1, keepdims=True) + slack**2)
+    return points / np.sqrt((points**2).sum(axis=1, keepdims=True) / radius**2 + 1)
 
 
 def attributes_of(queries: Queries) -> list[list[str]]:

@@ -23,6 +23,7 @@ LEAST_COVER = 0.3  # of the likings; topics that cover less give way to the item
 @dataclass
 class TopicLabels:
     names: list[str]
+    reliabilities: ndarray  # how much of each label's variance is not down to chance
     of_items: Rows  # items x labels, all 1
     of_entities: Rows  # entities x labels, for stated interests; empty where the labels are items
 
@@ -30,14 +31,15 @@ class TopicLabels:
     def fit(cls, catalogue: Catalogue, liked: Rows) -> TopicLabels:
         above = _with_broader(catalogue)
         topics = ones(_annotations(catalogue).times(above))
-        entities = _telling(liked, topics)
+        entities, reliabilities = _telling(liked, topics)
         of_items = _only(topics, entities)
         if len(entities) > 1 and of_items.take(liked.columns).lengths.clip(max=1).mean() >= LEAST_COVER:
             names = [catalogue.labels[entity].replace("_", " ") for entity in entities]
-            return cls(names, of_items, _only(above, entities))
+            return cls(names, reliabilities, of_items, _only(above, entities))
         themselves = Rows.identity(len(catalogue))
-        items = _telling(liked, themselves)
-        return cls([catalogue.title(item) for item in items], _only(themselves, items), Rows.empty(0, len(items)))
+        items, reliabilities = _telling(liked, themselves)
+        names = [catalogue.title(item) for item in items]
+        return cls(names, reliabilities, _only(themselves, items), Rows.empty(0, len(items)))
 
     def shares(self, queries: Queries) -> ndarray:
         """Users x labels: the share of their likings that is about it. A stated interest counts as one liking."""
@@ -77,8 +79,8 @@ def _with_broader(catalogue: Catalogue) -> Rows:
     return reached
 
 
-def _telling(liked: Rows, labels: Rows) -> ndarray:
-    """The labels on which readers differ most beyond chance.
+def _telling(liked: Rows, labels: Rows) -> tuple[ndarray, ndarray]:
+    """The labels on which readers differ most beyond chance, and their reliabilities.
 
     Standardising gives every label the same say, so one that readers meet at random would blur the portraits.
     """
@@ -89,9 +91,11 @@ def _telling(liked: Rows, labels: Rows) -> ndarray:
     squares = np.bincount(counts.columns, counts.values**2 / counts.spread(liked.lengths), counts.width)
     # Pearson's chi-square for each reader, which chance alone keeps near 1.
     dispersion = (squares - rates * totals) / np.maximum(spread * np.count_nonzero(liked.lengths), 1e-12)
-    merit = (np.maximum(dispersion - 1, 0) + 0.05) * np.sqrt(spread) * (readers >= FEWEST)
+    excess = np.maximum(dispersion - 1, 0) + 0.05  # so that with one liking each, the commonest labels win
+    merit = excess * np.sqrt(spread) * (readers >= FEWEST)
     best = np.argsort(-merit, kind="stable")[:MOST_LABELS]
-    return best[merit[best] > LEAST_MERIT * merit.max(initial=0)]
+    best = best[merit[best] > LEAST_MERIT * merit.max(initial=0)]
+    return best, excess[best] / (1 + excess[best])
 
 
 def _only(rows: Rows, columns: ndarray) -> Rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from kgrec.portraits.results import AttributeShare, TopicShare
+from kgrec.portraits.results import AttributeShare, Portrait, TopicShare
 from kgrec.text.words import terms
 
 MOST = 0.5  # of the members must have chosen its topics, for a portrait to be named after them
@@ -42,6 +42,15 @@ def name(topics: list[TopicShare], reach: float) -> str:
     if not topics:
         return "A bit of everything"
     return heading(topic.topic for topic in topics) if reach >= MOST else f"Mixed interests, some {topics[0].topic}"
+
+
+def told_apart(portrait: Portrait, portraits: list[Portrait]) -> str:
+    """Its name; and where another has the same first topics, a topic that the other lacks."""
+    own = [topic.topic for topic in portrait.topics]
+    others = [[topic.topic for topic in other.topics] for other in portraits if other is not portrait]
+    twins = [topics for topics in others if set(topics[:3]) == set(own[:3])]
+    extra = [topic for topic in own[3:] if twins and not any(topic in topics for topics in twins)]
+    return f"{portrait.name}, with {extra[0]}" if extra else portrait.name
 
 
 def summary(
