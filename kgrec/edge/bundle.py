@@ -36,10 +36,8 @@ class Packed(msgspec.Struct):
     @classmethod
     def of(cls, rows: Rows) -> Packed:
         assert rows.width <= np.iinfo(_NUMBER).max
-        values = rows.values.clip(max=np.finfo(_VALUE).max)
-        return cls(
-            *(a.astype(_NUMBER).tobytes() for a in (rows.lengths, rows.columns)), values.astype(_VALUE).tobytes()
-        )
+        values = rows.values.clip(max=np.finfo(_VALUE).max).astype(_VALUE)
+        return cls(rows.lengths.astype(_NUMBER).tobytes(), rows.columns.astype(_NUMBER).tobytes(), values.tobytes())
 
     def rows(self, height: int, width: int) -> Rows:
         lengths, columns = np.frombuffer(self.lengths, _NUMBER), np.frombuffer(self.columns, _NUMBER)

@@ -45,7 +45,7 @@ class Offline:
             shape = len(catalogue), len(bundle.prior)
             tables = [table.neighbours.rows(*shape) for table in bundle.tables]
             bases = [Basis[table.basis] for table in bundle.tables]
-            self.reader = bundle.classifier and TopicReader(SmallLstm.from_bytes(bundle.classifier.network))
+            self.reader = TopicReader(SmallLstm.from_bytes(bundle.classifier.network)) if bundle.classifier else None
         except (ValueError, KeyError, OverflowError, SafetensorError) as error:
             raise damaged(error) from error
         prior, weights = (np.array(values, np.float32) for values in (bundle.prior, bundle.weights))

@@ -43,7 +43,7 @@ def placed_among(
     for at, profile in enumerate(profiles):
         totals = matches.mean(axis=0) if profile.annotations else matches[0]
         if totals[at] > 0:
-            standings.append((np.count_nonzero(totals[len(texts) :] > totals[at]), totals[at], at))
+            standings.append((int(np.sum(totals[len(texts) :] > totals[at])), totals[at], at))
 
     merged, reasons = list(results), Reasons(query, bundle.user)
     for place, _, at in sorted(standings, key=lambda standing: (-standing[0], standing[1])):  # from the bottom up

@@ -23,4 +23,5 @@ def word_chunks(text: str) -> list[list[str]]:
 
 def confident(topics: Sequence[str], chances: np.ndarray) -> list[tuple[str, float]]:
     """Likeliest first. There may be none."""
-    return sorted(((topics[i], float(chances[i])) for i in np.flatnonzero(chances >= CONFIDENT)), key=lambda t: -t[1])
+    pairs = zip(topics, chances.tolist(), strict=True)
+    return sorted((pair for pair in pairs if pair[1] >= CONFIDENT), key=lambda pair: -pair[1])

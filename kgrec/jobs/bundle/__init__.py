@@ -21,6 +21,7 @@ from kgrec.stores.protocols import Event
 
 CANDIDATES = 4000
 EXPLAINED = 50  # of them, which come with the server's reasons
+TIES, TIES_BESIDE_LSTM = 150, 85  # from an item to candidates
 MAX_KEYWORDS = 100
 MAX_EXPLANATION = 3000  # bytes
 
@@ -44,7 +45,8 @@ def make_bundle(context: Context, view: View, user: str) -> bytes:
         ranking = teacher.ranking(int(share * CANDIDATES))
         liked = query.liked.columns[::-1][: int(1000 * share**0.5)]
         items = np.concatenate([ranking.items, liked])
-        stock, ties = shelf(catalogue, items, lstm.entities), tables(view, query, items, len(ranking.items))
+        stock = shelf(catalogue, items, lstm.entities)
+        ties = tables(view, query, items, len(ranking.items), TIES_BESIDE_LSTM if lstm.packed else TIES)
         prior, weights = teacher.imitated(ranking, len(items), [rows for _, rows in ties])
         stocked = set(stock.items)
         return Bundle(

@@ -1,6 +1,5 @@
 """The part of the catalogue, and of the topic classifier, that a bundle holds."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,8 @@ from kgrec.data.catalogue import Catalogue
 from kgrec.edge.bundle import Classifier, Packed, Shelf
 from kgrec.edge.lstm import SmallLstm
 from kgrec.jobs.knowledge import FILED_UNDER
-from kgrec.jobs.learned import Learned, learned
+from kgrec.jobs.learned import learned
 from kgrec.recommend.live import View
-from kgrec.stores.protocols import RecordStore
 from kgrec.text.words import terms
 from kgrec_ontology.iris import local_name
 
@@ -76,7 +74,7 @@ def classifier(view: View, visible: ndarray | None) -> Exported:
     """It keeps no word or topic that only forgotten items had, or items that the user may not see."""
     if not (model := learned(view.records, "topics")):
         return Exported(None, [])
-    catalogue, whole = view.data.catalogue, _small_lstm(view.records, model)
+    catalogue, whole = view.data.catalogue, SmallLstm.of(model.read(view.records))
 
     def in_use(rows: Rows) -> ndarray:
         """By column, and then False for the number -1."""
@@ -91,8 +89,3 @@ def classifier(view: View, visible: ndarray | None) -> Exported:
 
     topics = [iri for iri in whole.topics if has_entity[catalogue.entities.number(iri)] and len(iri) <= LONGEST_IRI]
     return Exported(Classifier(whole.limited(may_know, topics).to_bytes(), FILED_UNDER), [*topics, FILED_UNDER])
-
-
-@lru_cache(maxsize=1)
-def _small_lstm(records: RecordStore, model: Learned) -> SmallLstm:
-    return SmallLstm.of(model.read(records))

@@ -13,14 +13,13 @@ from kgrec.models.base import Basis, Model
 from kgrec.models.content import GraphWalk, TextNeighbours
 from kgrec.recommend.live import View
 
-CELLS = 85  # for an item, over all the tables
 SHARES = {Basis.SEQUENCE: 4, Basis.USAGE: 2, Basis.GRAPH: 1}
 FEWEST_WITNESSES = 2  # other people who liked both items. With one, a row would be a piece of that person's history.
 MOST_ASKED = 60  # of an item's people, which bounds the time
 
 
-def tables(view: View, query: Queries, items: ndarray, candidates: int) -> list[tuple[Basis, Rows]]:
-    """Items x candidates, both numbered as in `items`. A cell of the usual size has the value 1."""
+def tables(view: View, query: Queries, items: ndarray, candidates: int, cells: int) -> list[tuple[Basis, Rows]]:
+    """Items x candidates, both numbered as in `items`, with at most `cells` an item in all. The usual value is 1."""
     sources = _sources(view)
     each = Rows.one_each(items, len(view.data.catalogue))
     histories = Histories(each, np.full(len(items), -np.inf), np.zeros(len(items), np.int16), each)
@@ -29,7 +28,7 @@ def tables(view: View, query: Queries, items: ndarray, candidates: int) -> list[
     singles = Queries(view.data, np.full(len(items), -1), histories, [[]] * len(items), each, offered)
 
     total = sum(SHARES[source.basis] for source in sources)
-    lengths = [CELLS * SHARES[source.basis] // total for source in sources]
+    lengths = [cells * SHARES[source.basis] // total for source in sources]
     found = [source.score(singles).top(n * 3 // 2) for source, n in zip(sources, lengths, strict=True)]
     of_people = [at for at, source in enumerate(sources) if source.basis is not Basis.GRAPH]
     if of_people:
