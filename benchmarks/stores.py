@@ -1,7 +1,8 @@
 """Time the server back ends: loading a graph into Neo4j beside rdflib-neo4j, and a warm recommend beside embedded.
 
-Usage: python benchmarks/stores.py DATA [--peer PYTHON], where DATA/citeulike holds the data set and PYTHON is an
-interpreter with rdflib-neo4j. It starts servers of its own, as `make services` does, and stops them.
+Usage: python benchmarks/stores.py DATA [--peer PYTHON [--peer-alone]], where DATA/citeulike holds the data set and
+PYTHON is an interpreter with rdflib-neo4j and, as kgrec has, neo4j-rust-ext. It starts servers of its own, as
+`make services` does, and stops them.
 """
 
 import argparse
@@ -55,7 +56,7 @@ def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) 
     return list(map(float, subprocess.check_output([python, "-c", PEER, url, file], text=True).split()[-2:]))
 
 
-def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -> None:
+def load_graph(embedded: Workspace, cluster: Cluster, peer: str, peer_alone: bool, folder: Path) -> None:
     statements, server = embedded.stores.graph.statements(), cluster["neo4j"].url("")[:-1]
     print(f"{len(statements):,} statements with their sources, {embedded.stores.graph.count():,} distinct triples")
     print(f"  embedded statements(): {seconds(embedded.stores.graph.statements):.2f} s")
@@ -74,11 +75,14 @@ def load_graph(embedded: Workspace, cluster: Cluster, peer: str, folder: Path) -
             cpu = time.process_time()
             return [seconds(lambda: ws.stores.graph.replace([], statements)), time.process_time() - cpu]
 
+    if peer_alone:
+        timed("rdflib-neo4j, on a new server:", lambda: peer_seconds(peer, server, statements, folder))
+        return
     # Whoever is first pays for Java compiling the server's write path, so kgrec loads before the peer and after it.
     cold = timed("kgrec, on a new server:", lambda: ours("cold"))
     theirs = timed("rdflib-neo4j:", lambda: peer_seconds(peer, server, statements, folder))
     warm = timed("kgrec:", lambda: ours("warm"))
-    print(f"  kgrec is {theirs / warm:.2f} times as fast, and {theirs / cold:.2f} times on the new server")
+    print(f"  kgrec is {theirs / warm:.2f} times as fast, and {theirs / cold:.2f} times if only its server is new")
     with kgrec.open(folder, graph=f"{server}/warm") as ws:
         print(f"  Neo4j statements(): {seconds(ws.stores.graph.statements):.2f} s")
         print(f"  unchanged: {ws.stores.graph.statements().sort('*').equals(statements.sort('*'))}")
@@ -101,6 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", metavar="PYTHON", help="time loading the graph, and not recommend")
+    parser.add_argument("--peer-alone", action="store_true", help="time only the peer, on a new server")
     arguments = parser.parse_args()
     data = arguments.data / "citeulike"
     install()
@@ -114,7 +119,7 @@ def main() -> None:
         if arguments.peer:
             Neo4j.JVM = []  # Java's own compiler and collector, as on a real server
             cluster.start("neo4j")
-            load_graph(embedded, cluster, arguments.peer, folder)
+            load_graph(embedded, cluster, arguments.peer, arguments.peer_alone, folder)
         else:
             embedded.ingest_events(data / "train.csv")
             embedded.train("intersection")

@@ -96,6 +96,22 @@ def test_relationships_and_labels_follow_the_statements(cypher, new_urls, tmp_pa
         assert shown() == {"a": (set(), [["HAS_PRODUCT", "b", {}]]), "b": (set(), [])}
 
 
+def test_a_graph_written_in_parts_is_stored_as_one_written_whole(demo, cypher, new_urls, tmp_path, monkeypatch):
+    def stored(folder, statements):
+        query = """MATCH (n:KgrecNode {workspace: $name})
+                   RETURN n {.*, key: 0, workspace: 0}, labels(n), [(n)-[r]->(m) | [type(r), m.iri, r.sentence]]"""
+        with configured(tmp_path / folder, **new_urls()) as ws:
+            ws.stores.graph.replace([], statements)
+            found = cypher(query, name=name_of(ws))
+        return {node["iri"]: (node, set(labels), sorted(edges, key=str)) for node, labels, edges in found}
+
+    statements = demo.stores.graph.statements()
+    whole = stored("whole", statements)
+    assert len(whole) > 100
+    monkeypatch.setattr("kgrec.stores.servers.graph_writer.BATCH", 20)
+    assert stored("parts", statements.vstack(statements).sample(fraction=1, shuffle=True, seed=0)) == whole
+
+
 def test_four_ingests_at_once_end_as_a_clean_run(new_urls, tmp_path):
     urls = new_urls("elasticsearch")
 

@@ -37,7 +37,7 @@ class Neo4jGraph(Server):
     NAME, ERRORS = "Neo4j", (DriverError, Neo4jError)
 
     def replace(self, sources: Iterable[str], statements: pl.DataFrame) -> None:
-        statements = statements.select(STATEMENTS.names()).cast(STATEMENTS).unique()
+        statements = statements.select(STATEMENTS.names()).cast(STATEMENTS)
         if withdrawn := {*sources, *statements["source"].unique()}:
             self._write(lambda writer: writer.replace(withdrawn, statements))
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import polars as pl
 from msgspec import json
@@ -9,7 +11,9 @@ from msgspec import json
 from kgrec.stores.frames import among, touching
 from kgrec.stores.servers import property_graph
 from kgrec.stores.servers.server import batches
-from kgrec.stores.servers.transactions import BATCH, TRANSACTION, Transactions
+from kgrec.stores.servers.transactions import BATCH, Transactions
+
+CLEARED = 20_000  # nodes or relationships that one transaction of `clear` deletes
 
 # Nodes are found by id() once they are known: it is several times as fast as their keys, and the lock keeps it valid.
 # Only labels and types from property_graph, which are letters, digits and "_", are written into a query.
@@ -27,11 +31,15 @@ EVIDENCE = "{source: row[2], sentence: row[3], confidence: row[4]}"
 UNLINK = "UNWIND $rows AS id MATCH ()-[r]->() WHERE id(r) = id DELETE r"
 DELETE_UNUSED = f"{NODES} WHERE n.statements IS NULL AND NOT EXISTS {{ (n)--() }} DELETE n"
 NAMING = "MATCH (n:KgrecNode) WHERE n.key STARTS WITH $prefix AND n.statements CONTAINS $text RETURN n.iri"
-WRITE_SOURCES = """UNWIND $rows AS row MERGE (s:KgrecSource {key: row[0]})
-SET s.name = substring(row[0], size($prefix)), s.nodes = row[1]"""
+CREATE_SOURCES = """UNWIND $rows AS row
+CREATE (:KgrecSource {key: row[0], name: substring(row[0], size($prefix)), nodes: row[1]})"""
+UPDATE_SOURCES = "UNWIND $rows AS row MATCH (s:KgrecSource {key: row[0]}) SET s.nodes = row[1]"
 BLANK_IN_SOURCES = """MATCH (s:KgrecSource) WHERE s.key STARTS WITH $prefix AND s.nodes CONTAINS $text
 SET s.nodes = replace(s.nodes, $text, '""')"""
 DELETE_SOURCES = "UNWIND $rows AS key MATCH (s:KgrecSource {key: key}) DELETE s"
+
+Part = tuple[list[str], pl.DataFrame]  # some nodes, and the statements that they are the subjects of
+Node = tuple[str, tuple[str, ...], dict[str, Any]]  # IRI, labels and properties
 
 
 class GraphWriter:
@@ -41,16 +49,17 @@ class GraphWriter:
         self._texts: dict[str, str | None] = {}
 
     def replace(self, sources: set[str], statements: pl.DataFrame) -> None:
-        ends = _ends(statements).unique()
+        ends = _ends(statements).group_by("source").agg("node").with_columns(pl.col("node").list.unique())
         before = self._db.nodes_of(sources)
-        after = {source: set(nodes) for source, nodes in ends.group_by("source").agg("node").iter_rows()}
+        after = {source: set(nodes) for source, nodes in ends.iter_rows()}
         # Until the end a source lists its old nodes and its new, so that the next try finds all that this one wrote.
-        self._list({s: nodes | before.get(s, set()) for s, nodes in after.items() if not nodes <= before.get(s, set())})
-        old_nodes, new_nodes = set().union(*before.values()), set(ends["node"].unique())
+        self._list(CREATE_SOURCES, {s: nodes for s, nodes in after.items() if s not in before})
+        self._list(UPDATE_SOURCES, {s: old | after[s] for s, old in before.items() if after.get(s, set()) - old})
+        old_nodes, new_nodes = set().union(*before.values()), set().union(*after.values())
         kept = self._read(old_nodes | new_nodes).filter(~among("source", sources))
         self._store(new_nodes | self._texts.keys(), pl.concat([kept, statements]))
         self._db.write(DELETE_UNUSED, self._db.keys(old_nodes - new_nodes))
-        self._list({s: after.get(s, set()) for s, nodes in before.items() if not nodes <= after.get(s, set())})
+        self._list(UPDATE_SOURCES, {s: after.get(s, set()) for s, old in before.items() if old - after.get(s, set())})
 
     def erase(self, node: str) -> None:
         db = self._db
@@ -65,14 +74,14 @@ class GraphWriter:
 
     def clear(self) -> None:
         for pattern, doomed in (("(n:KgrecNode)-[r]->()", "r"), ("(n:KgrecNode)", "n"), ("(n:KgrecSource)", "n")):
-            some = f"MATCH {pattern} WHERE n.key STARTS WITH $prefix WITH {doomed} LIMIT {TRANSACTION}"
+            some = f"MATCH {pattern} WHERE n.key STARTS WITH $prefix WITH {doomed} LIMIT {CLEARED}"
             while self._db.run(f"{some} DELETE {doomed} RETURN count(*)")[0][0]:
                 self._db.commit()
 
-    def _list(self, touched: Mapping[str, set[str]]) -> None:
+    def _list(self, query: str, touched: Mapping[str, set[str]]) -> None:
         db = self._db
         rows = ([db.key(source), json.encode(sorted(nodes)).decode()] for source, nodes in touched.items() if nodes)
-        db.write(WRITE_SOURCES, rows, lambda row: 1 + len(row[1]) // 1000)
+        db.write(query, rows, lambda row: 1 + len(row[1]) // 1000)
         db.write(DELETE_SOURCES, db.keys(source for source, nodes in touched.items() if not nodes))
 
     def _read(self, nodes: Iterable[str]) -> pl.DataFrame:
@@ -83,26 +92,40 @@ class GraphWriter:
 
     def _store(self, nodes: set[str], statements: pl.DataFrame) -> None:
         """Make `statements` all that these nodes are the subjects of. Those that exist have been read."""
+        with ThreadPoolExecutor(1) as ahead:  # it only computes, while the server writes the part before
+            parts = ahead.map(self._changed, _in_parts(nodes, statements))
+            wanted = ahead.submit(property_graph.relationships, statements)
+            for part in parts:
+                self._write_nodes(part)
+            self._link(wanted.result(), self._relationships())
+
+    def _changed(self, part: Part) -> list[Node]:
+        """The nodes that are new, or whose statements are not the stored ones."""
+        nodes, statements = part
         db, texts = self._db, property_graph.encode(statements)
-        changed = sorted(node for node in nodes if node not in self._texts or texts.get(node) != self._texts[node])
+        changed = [node for node in nodes if node not in self._texts or texts.get(node) != self._texts[node]]
         labels, shown = property_graph.labels(changed, statements), property_graph.properties(changed, statements)
         for node in changed:
             shown[node] |= {"key": db.key(node), "iri": node, "workspace": db.workspace, "statements": texts.get(node)}
-        stored = self._relationships()
-        db.write(UPDATE_NODES, ([self._ids[n], list(labels[n]), shown[n]] for n in changed if n in self._texts))
-        created = defaultdict(list)
-        for node in changed:
-            if node not in self._texts:
-                created[labels[node]].append(node)
-        for own, group in created.items():
-            pattern = "".join(f":`{label}`" for label in ("KgrecNode", *own))
-            ids = db.write(CREATE_NODES % pattern, (shown[node] for node in group))
+        return [(node, labels[node], shown[node]) for node in changed]
+
+    def _write_nodes(self, nodes: list[Node]) -> None:
+        updated = []
+        created: dict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
+        for iri, labels, properties in nodes:
+            if iri in self._texts:
+                updated.append([self._ids[iri], list(labels), properties])
+            else:
+                created[labels][iri] = properties
+        self._db.write(UPDATE_NODES, updated)
+        for labels, group in created.items():
+            pattern = "".join(f":`{label}`" for label in ("KgrecNode", *labels))
+            ids = self._db.write(CREATE_NODES % pattern, group.values())
             self._ids.update(zip(group, (id for (batch,) in ids for id in batch), strict=True))
-        self._link(property_graph.relationships(statements), stored)
 
     def _relationships(self) -> pl.DataFrame:
         """Those that start at the nodes that were read, with ids for their ends."""
-        found = self._db.each(READ_RELATIONSHIPS, self._ids.values())
+        found = self._db.each(READ_RELATIONSHIPS, (self._ids[node] for node in self._texts))
         rows = [(*row, *(evidence or [None] * 3)) for batch in found for *row, evidence in zip(*batch, strict=True)]
         ids = {"subject": pl.Int64, "object": pl.Int64}
         return pl.DataFrame(rows, {"id": pl.Int64, **property_graph.RELATIONSHIPS, **ids}, orient="row")
@@ -117,10 +140,18 @@ class GraphWriter:
         missing = wanted.join(stored, on=columns, how="anti", nulls_equal=True).sort("subject", "object")
         is_plain = pl.all_horizontal(pl.col("sentence", "confidence").is_null())
         for (type, plain), group in missing.group_by("type", is_plain):
-            shared = ["subject"] if plain else ["subject", "source", "sentence", "confidence"]
-            grouped = group.group_by(shared, maintain_order=True).agg("object").iter_rows()
-            rows = ([subject, part, *rest] for subject, *rest, objects in grouped for part in batches(objects, BATCH))
+            evidence = [] if plain else ["source", "sentence", "confidence"]
+            batch = pl.int_range(pl.len()) // BATCH  # one subject may have millions of objects
+            grouped = group.group_by("subject", *evidence, batch=batch, maintain_order=True).agg("object")
+            rows = grouped.select("subject", "object", *evidence).iter_rows()
             db.write(LINK % (type, "" if plain else EVIDENCE), rows, lambda row: len(row[1]))
+
+
+def _in_parts(nodes: set[str], statements: pl.DataFrame) -> list[Part]:
+    parts = list(batches(sorted(nodes), BATCH))
+    numbers = pl.Series([part[-1] for part in parts], dtype=pl.String).search_sorted(statements["subject"])
+    stated = statements.with_columns(part=numbers).partition_by("part", include_key=False, as_dict=True)
+    return [(part, stated.get((number,), statements.clear())) for number, part in enumerate(parts)]
 
 
 def _ends(statements: pl.DataFrame) -> pl.DataFrame:

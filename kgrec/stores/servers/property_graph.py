@@ -30,10 +30,11 @@ RELATIONSHIPS = pl.Schema(
 
 def encode(statements: pl.DataFrame) -> dict[str, str]:
     """Each subject's JSON. The same statements always give the same text."""
-    by_source = statements.group_by("subject", *SHARED, "source").agg("object")
-    alike = by_source.group_by("subject", *SHARED, pl.col("object").list.sort()).agg("source")
+    # Sorted once, as groups keep their rows' order: list.sort() takes 30 times as long if polars has several threads.
+    by_source = statements.sort("source", "object").group_by("subject", *SHARED, "source", maintain_order=True)
+    stated = by_source.agg("object").with_columns(pl.col("object").list.unique(maintain_order=True))
     groups = defaultdict(list)
-    for subject, *group in alike.with_columns(pl.col("source").list.sort()).iter_rows():
+    for subject, *group in stated.group_by("subject", *SHARED, "object").agg("source").iter_rows():
         groups[subject].append(json.encode(group))
     return {subject: (b"[%s]" % b",".join(sorted(texts))).decode() for subject, texts in groups.items()}
 

@@ -8,8 +8,9 @@ from neo4j import Session, Transaction
 
 from kgrec.stores.servers.server import batches, key
 
-BATCH = 10_000  # rows of a query
-TRANSACTION = 20_000  # rows, after which a transaction is committed: the server holds all of one in memory
+BATCH = 2_500  # rows of a query
+# The server holds all of a transaction in memory, and at 20,000 rows it spends twice as long collecting garbage.
+TRANSACTION = 5_000  # rows, after which one is committed
 TRANSACTION_SECONDS = 3600
 
 READ_SOURCES = "UNWIND $rows AS key MATCH (s:KgrecSource {key: key}) RETURN key, s.nodes"
