@@ -17,7 +17,7 @@ from kgrec.portraits import FEWEST
 SAMPLE = 2500  # the tree's time and memory grow with its square
 MOST_PROPOSED = 16
 MOST = 100
-AS_GOOD = 0.02  # silhouettes that differ by less do not decide between two cuts
+AS_GOOD = 0.06  # of what the best silhouette lacks to 1: the vaguer the clusters, the less a small lead means
 
 
 @dataclass
@@ -88,8 +88,8 @@ def silhouette(distances: ndarray, members: ndarray) -> float:
 def _proposed(points: ndarray, tree: ndarray, distances: ndarray, most: int) -> int:
     """The cut whose clusters stand furthest apart. Of equally good ones, the nearest to one more than the factors."""
     counts = np.arange(2, most + 1)
-    widths = np.array([silhouette(distances, k_means(points, means(points, _cut(tree, count)))) for count in counts])
-    good = counts[widths >= widths.max() - AS_GOOD]
+    widths = np.array([silhouette(distances, k_means(points, means(points, _cut(tree, n)))) for n in counts.tolist()])
+    good = counts[widths >= widths.max() - AS_GOOD * (1 - widths.max())]
     return int(good[np.abs(good - points.shape[1] - 1).argmin()])
 
 

@@ -33,7 +33,7 @@ class Placing:
 
     def place(self, queries: Queries) -> Places:
         shares, attributes = self.topics.shares(queries), self.attributes.rows(attributes_of(queries))
-        by_topics = shares.any(axis=1)
+        by_topics = shares.sum(axis=1) > 0
         chances = self.guess(attributes)
         points = drawn_in((np.sqrt(shares[by_topics]) - self.means) @ self.projection, self.radius)
         nearest = (2 * points @ self.centres.T - (self.centres**2).sum(axis=1)).argmax(axis=1)

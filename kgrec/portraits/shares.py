@@ -33,7 +33,7 @@ def attribute_shares(labels: AttributeLabels, counts: ndarray, sizes: ndarray) -
     for column in dict.fromkeys(labels.columns):
         values = np.flatnonzero([column == other for other in labels.columns])
         shown = np.array([shown_values(row, size) for row, size in zip(counts[:, values], sizes, strict=True)])
-        totalled = shown.all(axis=0)  # a total, less the shares that are shown, would give the hidden ones
+        totalled = np.logical_and.reduce(shown)  # a total, less the shares that are shown, would give the hidden ones
         for portrait, table in enumerate(tables):
             table[column] = [
                 AttributeShare(

@@ -129,11 +129,11 @@ def test_restricted_items_stay_out_even_if_every_member_may_see_them(ws, plant, 
     secret = {"title": "zugzwang dossier", "tags": "chess|espionage", "audience": "inner|portrait:3"}
     plant(ws).ingest_items([{"item": "chess-secret"} | secret])
     ws.ingest_groups([{"group": "inner", "user": fan} for fan in fans])
-    ws.ingest_events([{"user": fan, "item": "chess-secret"} for fan in fans[1:]] + [{"user": "x", "item": "chess-1"}])
+    ws.ingest_events([{"user": fan, "item": "chess-secret"} for fan in fans[1:]])
     ws.train("portrait")
     said = ws.portraits(report=tmp_path / "report.html").to_json() + (tmp_path / "report.html").read_text()
     assert ws.recommend(fans[0])[0].item == "chess-secret"
-    said += str(ws.recommend("portrait:3", 200, include_seen=True)) + str(ws.recommend("x", 200))
+    said += str(ws.recommend("portrait:3", 200, include_seen=True)) + str(ws.recommend(history=["chess-1"], k=200))
     assert not [word for word in ("secret", "zugzwang", "espionage") if word in said]
 
 
