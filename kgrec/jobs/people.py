@@ -13,18 +13,9 @@ from kgrec.stores.frames import STATEMENTS
 from kgrec.stores.people import GROUPS, USERS, state_groups, state_users
 from kgrec.stores.protocols import Kind
 from kgrec_ingest.records import Reading, Refusal, User
-from kgrec_ingest.tables import DateOrder, Table, read_events, read_users
+from kgrec_ingest.tables import DateOrder, Table, read_events
 
 Columns = Mapping[str, str] | None
-
-
-def ingest_events(context: Context, rows: Table, columns: Columns, date_order: DateOrder | None) -> IngestReport:
-    """Events as they happen."""
-    return store_events(context, "<rows>", read_log(context, rows, columns, date_order), live=True)
-
-
-def ingest_users(context: Context, rows: Table, columns: Columns) -> IngestReport:
-    return store_users(context, "<rows>", read_users(rows, columns))
 
 
 def read_log(context: Context, table: Table, columns: Columns, date_order: DateOrder | None) -> Reading[pl.DataFrame]:

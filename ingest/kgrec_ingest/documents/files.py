@@ -30,8 +30,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
             return buffer.getvalue()
         buffer.seek(0)
         with gzip.open(buffer) as packed:
-            size = packed.seek(limit + 1)  # measured first, which takes no memory
-            check_size(size, limit, path)
+            while packed.read(MEGABYTE):  # measured first, which takes no memory
+                check_size(packed.tell(), limit, path)
+            size = packed.tell()
             packed.seek(0)
             return packed.read(size)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -27,7 +27,7 @@ def sparql(triples: pl.DataFrame, query: str) -> pl.DataFrame:
         raise InputError(f"the query opens more than {MAX_BRACKETS:,} brackets: split it up")
     _refuse_service(query)
     # Oxigraph's own union would count a triple once for each graph that holds it.
-    quads = to_quads(pl.concat([triples, triples.with_columns(graph=pl.lit(""))]))
+    quads = to_quads(pl.concat([triples.filter(pl.col("graph") != ""), triples.with_columns(graph=pl.lit(""))]))
     answer = confined("sparql", ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b"", query, PREFIXES)
     if isinstance(answer, bool):
         return pl.DataFrame({"result": [answer]})

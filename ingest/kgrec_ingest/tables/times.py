@@ -125,7 +125,7 @@ def _from_words(cell: str) -> int | None:
     try:
         # dateutil fills in what is missing, so a whole date is one that two defaults agree on.
         first, second = (parser.parse(cell, default=datetime(2000 + n, n, n), tzinfos=_zone) for n in (1, 3))
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return None
     return (first - _EPOCH) // timedelta(microseconds=1) if first == second else None
 

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_PARAMETERS = 990  # under the limit of every SQLite build
+NO_SHARED_INDEX = ("SQLITE_IOERR_SHMOPEN", "SQLITE_IOERR_SHMSIZE")
 
 
 class Database:
@@ -44,19 +45,32 @@ class Database:
         return FileLock(folder / name)
 
     def _read(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._errors():
-            return self._connection().execute(sql, parameters).fetchall()
+        with self._reading() as connection:
+            return connection.execute(sql, parameters).fetchall()
 
     def _frame(self, schema: Mapping[str, Any], sql: str, keys: Iterable[str] | None = None) -> pl.DataFrame:
         """The rows of `sql`, read in slices so that they are never all Python objects at once."""
         import polars as pl
 
-        with self._errors():
-            rows = select(self._connection(), sql, keys)
+        with self._reading() as connection:
+            rows = select(connection, sql, keys)
             parts = [pl.DataFrame(schema=dict(schema))]
             while batch := list(islice(rows, 50_000)):
                 parts.append(pl.DataFrame(batch, schema=dict(schema), orient="row"))
         return pl.concat(parts, rechunk=True)
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        """A full disk has no room for the file through which connections share a database. Readers then take turns."""
+        with self._errors(), ExitStack() as stack:
+            try:
+                connection = self._connection()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorname not in NO_SHARED_INDEX:
+                    raise
+                connection = stack.enter_context(closing(sqlite3.connect(self.path, 60, isolation_level=None)))
+                connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+            yield connection
 
     @contextmanager
     def _write(self, scrub: bool = False) -> Iterator[sqlite3.Connection]:
@@ -82,7 +96,11 @@ class Database:
             self._initialised(draft).close()
             draft.replace(self.path)
         connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        try:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+        except sqlite3.Error:
+            connection.close()
+            raise
         if version != FORMAT_VERSION:
             raise WorkspaceError(
                 f"{self.path} has format version {version}, and this kgrec reads {FORMAT_VERSION}: upgrade kgrec"
@@ -105,7 +123,9 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise WorkspaceError(f"{self.path}: {error}") from error
+            is_disk = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_IOERR", "SQLITE_FULL"))
+            advice = "; see that the disk has room, and run the command again" * is_disk
+            raise WorkspaceError(f"{self.path}: {error}{advice}") from error
 
 
 def select(connection: sqlite3.Connection, sql: str, keys: Iterable[Any] | None, *before: Any) -> Iterator[Any]:

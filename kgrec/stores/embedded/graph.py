@@ -14,6 +14,7 @@ from kgrec.stores.frames import STATEMENTS, among, touching
 from kgrec_ingest.frames import TRIPLES
 
 BLOCK = 16_384  # statements; about what a small change has to write again
+FEW_NODES = 32  # searching a block's bytes for more takes as long as decoding it
 
 
 class SqliteGraph(Database):
@@ -39,7 +40,8 @@ class SqliteGraph(Database):
         return self._matching(among("source", sources), sources)
 
     def about(self, nodes: Iterable[str]) -> pl.DataFrame:
-        return self._matching(touching(nodes))
+        nodes = list(nodes)
+        return self._matching(touching(nodes), naming=nodes if len(nodes) <= FEW_NODES else None)
 
     def count(self) -> int:
         return self.statements().n_unique(TRIPLES.names())
@@ -58,11 +60,13 @@ class SqliteGraph(Database):
             connection.execute("DELETE FROM blocks")
             connection.execute("DELETE FROM sources")
 
-    def _matching(self, wanted: pl.Expr, sources: list[str] | None = None) -> pl.DataFrame:
-        with self._errors(), self._connection() as connection:
+    def _matching(
+        self, wanted: pl.Expr, sources: list[str] | None = None, naming: list[str] | None = None
+    ) -> pl.DataFrame:
+        with self._reading() as connection, connection:
             connection.execute("BEGIN")  # one view of both tables
             numbers = None if sources is None else _holding(connection, sources)
-            found = [block.filter(wanted) for _, block in _blocks(connection, numbers)]
+            found = [block.filter(wanted) for _, block in _blocks(connection, numbers, naming)]
         return pl.concat([STATEMENTS.to_frame(), *found], rechunk=True)
 
 
@@ -70,9 +74,14 @@ def _holding(connection: sqlite3.Connection, sources: Iterable[str]) -> set[int]
     return {number for (number,) in select(connection, "SELECT block FROM sources WHERE source IN ({keys})", sources)}
 
 
-def _blocks(connection: sqlite3.Connection, numbers: set[int] | None) -> Iterator[tuple[int, pl.DataFrame]]:
+def _blocks(
+    connection: sqlite3.Connection, numbers: set[int] | None, naming: list[str] | None = None
+) -> Iterator[tuple[int, pl.DataFrame]]:
+    """With `naming`, only those whose bytes hold one of these nodes: a block is not compressed."""
     only = "" if numbers is None else "WHERE number IN ({keys})"
     for number, block in select(connection, f"SELECT number, statements FROM blocks {only}", numbers):
+        if naming is not None and not any(node.encode() in block for node in naming):
+            continue
         try:
             yield number, pl.read_parquet(block)
         except pl.exceptions.PolarsError as error:

@@ -45,8 +45,8 @@ class SqliteRecords(Database):
         return changed
 
     def get(self, kind: Kind, ids: Iterable[str] | None = None) -> dict[str, Any]:
-        with self._errors():
-            return {id: msgpack.decode(value) for id, value in _records(self._connection(), kind, ids)}
+        with self._reading() as connection:
+            return {id: msgpack.decode(value) for id, value in _records(connection, kind, ids)}
 
     def count(self, kind: Kind) -> int:
         return self._read("SELECT count(*) FROM records WHERE kind = ?", [kind])[0][0]
@@ -60,8 +60,10 @@ class SqliteRecords(Database):
 
     def add_events(self, events: pl.DataFrame, live: bool = False) -> int:
         rows = events.select(*EVENT_KEY, "rating").with_columns(events["timestamp"].fill_null(NO_TIME))
-        if len(rows) > 1:
-            rows = rows.unique(EVENT_KEY, keep="last").sort(EVENT_KEY)  # key order makes the B-tree grow at its end
+        users, items = (rows[column].unique().sort() for column in ("user", "item"))
+        if len(rows) > 1:  # key order makes the B-tree grow at its end, and ranks sort much faster than strings
+            order = _rank("user", users) * len(items) + _rank("item", items)
+            rows = rows.unique(EVENT_KEY, keep="last").sort(order)
         with self._write() as connection:
             changed = insert(
                 connection,
@@ -74,8 +76,8 @@ class SqliteRecords(Database):
                 marks = ((Kind.LIVE, live_id(*key), msgpack.encode(True)) for key in keys)
                 connection.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", marks)
             if changed:
-                _log(connection, Kind.USED, rows["item"].unique().sort().to_list())
-                _log(connection, Kind.HISTORY, rows["user"].unique(maintain_order=True).to_list())
+                _log(connection, Kind.USED, items.to_list())
+                _log(connection, Kind.HISTORY, users.to_list())
         return changed
 
     def remove_events(self, events: pl.DataFrame) -> None:
@@ -92,8 +94,8 @@ class SqliteRecords(Database):
 
     def histories(self, users: Iterable[str]) -> list[Event]:
         sql = f"SELECT {EVENT_COLUMNS} FROM events WHERE user IN ({{keys}})"
-        with self._errors():
-            return list(map(Event._make, select(self._connection(), sql, users)))
+        with self._reading() as connection:
+            return list(map(Event._make, select(connection, sql, users)))
 
     def count_events(self) -> int:
         return self._read("SELECT count(*) FROM events")[0][0]
@@ -161,6 +163,12 @@ class SqliteRecords(Database):
 def _records(connection: sqlite3.Connection, kind: Kind, ids: Iterable[str] | None) -> Iterable[Any]:
     only = "" if ids is None else "AND id IN ({keys})"
     return select(connection, f"SELECT id, value FROM records WHERE kind = ? {only} ORDER BY id", ids, kind)
+
+
+def _rank(column: str, ids: pl.Series) -> pl.Expr:
+    import polars as pl
+
+    return pl.col(column).cast(pl.Enum(ids)).to_physical().cast(pl.Int64)
 
 
 def _log(connection: sqlite3.Connection, kind: Kind, ids: list[str]) -> None:
