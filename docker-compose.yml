@@ -1,4 +1,4 @@
-# The four servers, and workers: docker compose up --scale worker=4. See docs/workers.md.
+# The four servers, workers and the HTTP API: docker compose up --scale worker=4. See docs/workers.md and docs/http.md.
 name: kgrec
 
 services:
@@ -55,17 +55,17 @@ services:
       test: redis-cli ping | grep -q PONG
       <<: *patiently
 
-  worker:
+  worker: &kgrec
     build: { context: ., dockerfile: workers/Dockerfile }
     restart: unless-stopped
     init: true
     stop_grace_period: 2m # to finish the task in hand
-    environment:
+    environment: &settings
       KGREC_RECORDS: mongodb://kgrec:${MONGODB_PASSWORD}@mongodb:27017/${KGREC_NAME:-library}?authSource=admin
       KGREC_GRAPH: bolt://neo4j:${NEO4J_PASSWORD}@neo4j:7687/${KGREC_NAME:-library}
       KGREC_ANNOTATIONS: elasticsearch://elastic:${ELASTICSEARCH_PASSWORD}@elasticsearch:9200/${KGREC_NAME:-library}
       KGREC_BROKER: redis://:${REDIS_PASSWORD}@redis:6379/0
-      # Passed on if they are set. Only scheduled training uses them: other jobs bring their own.
+      # Passed on if they are set. Scheduled training and the API use them; other jobs bring their own.
       KGREC_RETRAIN_MINUTES:
       KGREC_ENCODER:
       KGREC_NAMES:
@@ -84,6 +84,18 @@ services:
       interval: 1m
       timeout: 30s
       start_period: 1m
+
+  api:
+    <<: *kgrec
+    # Every address of the container, so that the published port reaches it.
+    command: ["kgrec", "serve", "--host", "0.0.0.0", "--workers", "${KGREC_API_WORKERS:-2}"]
+    environment:
+      <<: *settings
+      KGREC_ADMIN_TOKEN: ${KGREC_ADMIN_TOKEN:?choose a token of 32 or more characters}
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: python -c "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/api/health')"
+      <<: *patiently
 
 volumes:
   mongodb:

@@ -1,3 +1,4 @@
+# The image of the workers and of the HTTP API.
 # Built from the repository's root: docker build -f workers/Dockerfile .
 FROM python:3.11-slim
 

@@ -1,6 +1,7 @@
 """Storing events, and interests, as they happen."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,18 +12,20 @@ import polars as pl
 
 from kgrec.errors import InputError
 from kgrec.jobs.context import Context
-from kgrec.jobs.people import ingest_events, ingest_users
+from kgrec.jobs.people import read_log, store_events, store_users
 from kgrec.jobs.report import IngestReport
 from kgrec.recommend.audience import Audience
 from kgrec.recommend.inspect import EPOCH
 from kgrec.settings import Settings
 from kgrec.stores.protocols import Event, Kind, marker_id
 from kgrec_ingest.frames import EVENTS
+from kgrec_ingest.ids import CALL, MAX_ID_LENGTH
 from kgrec_ingest.records import Refusal
-from kgrec_ingest.tables.grid import MAX_ID_LENGTH
+from kgrec_ingest.tables import read_users
 
 Row = Mapping[str, Any]
 
+ROWS = "<rows>"  # in place of a file's name
 MICROSECOND = timedelta(microseconds=1)
 
 
@@ -43,7 +46,7 @@ def record(context: Context, events: Iterable[Row], user: str | None) -> IngestR
 
 def set_interests(context: Context, user: str, keywords: Iterable[str]) -> None:
     cell = "|".join([*keywords, ""])  # with a bar in the cell, a comma separates nothing
-    report = ingest_users(context, [{"user": user, "interests": cell}], None)
+    report = store_users(context, ROWS, read_users([{"user": user, "interests": cell}]))
     for refusal in report.refusals:
         raise InputError(refusal.cause)
 
@@ -54,9 +57,9 @@ def _not_theirs(context: Context, rows: Mapping[int, Row], user: str) -> list[Re
     refusals = []
     for line, row in rows.items():
         if str(row.get("user")) != user:
-            refusals.append(Refusal("<rows>", line, "the event is another user's"))
+            refusals.append(Refusal(ROWS, line, "the event is another user's"))
         elif str(row.get("item")) not in visible:
-            refusals.append(Refusal("<rows>", line, f"there is no item '{row.get('item')}'"))
+            refusals.append(Refusal(ROWS, line, f"there is no item '{row.get('item')}'"))
     return refusals
 
 
@@ -66,8 +69,8 @@ def _store(context: Context, rows: list[Row]) -> IngestReport:
     events = [event for row in rows if (event := _plain(row, context.settings))]
     markers = [marker_id(*who) for event in events for who in ((Kind.USER, event.user), (Kind.ITEM, event.item))]
     if len(events) < len(rows) or records.get(Kind.FORGOTTEN, markers):
-        return ingest_events(context, rows, None, None)
-    stored = records.add_events(pl.DataFrame(events, EVENTS, orient="row")) if events else 0
+        return store_events(context, ROWS, read_log(context, rows, None, None), live=True)
+    stored = records.add_events(pl.DataFrame(events, EVENTS, orient="row"), live=True) if events else 0
     return IngestReport(stored, len(events) - stored)
 
 
@@ -92,4 +95,5 @@ def _plain(row: Row, settings: Settings) -> Event | None:
 
 def _is_plain_id(id: object) -> bool:
     text = str(id) if type(id) in (str, int) else ""
-    return text.isprintable() and text == text.strip() and 0 < len(text.encode()) <= MAX_ID_LENGTH
+    is_tidy = text.isprintable() and text == text.strip() and not re.search(CALL, text)
+    return is_tidy and 0 < len(text.encode()) <= MAX_ID_LENGTH

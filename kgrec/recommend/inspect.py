@@ -46,7 +46,8 @@ class Profile(msgspec.Struct):
 def status(stores: Stores) -> dict[str, Any]:
     records, snapshot = stores.records, Snapshot.published(stores.records)
     return {
-        "items": records.count(Kind.ITEM),
+        "items": records.count(Kind.ITEM) - records.count(Kind.WITHDRAWN),
+        "withdrawn items": records.count(Kind.WITHDRAWN),
         "user profiles": records.count(Kind.USER),
         "groups": records.count(Kind.GROUP),
         "events": records.count_events(),

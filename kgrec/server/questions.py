@@ -3,7 +3,9 @@
 from collections import defaultdict
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError
+from starlette.datastructures import QueryParams
 
 from kgrec.models.aggregation import Strategy
 
@@ -83,3 +85,19 @@ class NewEvent(Strict, frozen=True):
     rating: float | None = None
     timestamp: Text | int | float | None = None
     """ISO 8601, or seconds since 1970. Now, if it is left out"""
+
+
+LIST_PARAMETERS = [
+    {"name": name, "in": "query", "description": schema.get("description", ""), "schema": schema}
+    for name, schema in ListQuestion.model_json_schema()["properties"].items()
+]
+_REPEATED = {"only", "exclude", "where", "members", "history"}
+
+
+def list_question(query: QueryParams) -> ListQuestion:
+    """FastAPI would inspect every field's type afresh for each request, which takes longer than the rest of HTTP."""
+    try:
+        given = dict(query) | {name: query.getlist(name) for name in _REPEATED & query.keys()}
+        return ListQuestion.model_validate(given)
+    except ValidationError as error:
+        raise RequestValidationError([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from error

@@ -31,12 +31,12 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return reply(Problem(detail.encode(errors="replace").decode()), status, headers)
 
 
-def answers(result: Any) -> dict[int | str, dict[str, Any]]:
+def answers(result: Any, media_type: str = "application/json") -> dict[int | str, dict[str, Any]]:
     """A route's `responses`."""
     (good, bad), parts = msgspec.json.schema_components([result, Problem], ref_template="#/components/schemas/{name}")
     SCHEMAS.update(parts)
     refused = {"description": "Refused", "content": {"application/json": {"schema": bad}}}
-    return {200: {"content": {"application/json": {"schema": good}}}, "4XX": refused}
+    return {200: {"content": {media_type: {"schema": good}}}, "4XX": refused}
 
 
 async def on_error(connection: HTTPConnection, error: Exception) -> Response:

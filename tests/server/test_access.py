@@ -132,7 +132,6 @@ def test_nothing_hidden_shows_on_any_route(shared_server):
     [
         ("document", "item", "zq-plan", {}),
         ("similar", "item", "zq-plan", {}),
-        ("rating", "item", "zq-plan", {}),
         ("entity", "iri", iris.node_iri("zq-plan"), {}),
         ("entity", "iri", iris.value_iri("tags", "zqtopic"), {}),
         ("entities", "text", "zqtopic", {}),

@@ -134,6 +134,20 @@ def test_search_and_similar(shared_server, library):
     assert client.get("/api/similar?item=film-1&k=3").json() == plain(library.similar("film-1", 3)) != []
 
 
+def test_categories_and_ratings_keep_to_the_audience(serve, library):
+    library.record_many({"user": f"rater-{n}", "item": f"film-{n % 7}", "rating": 1 + n % 5} for n in range(40))
+    with serve(library.folder, models={"tgdl": {"epochs": 1}, "lsgnn": {"epochs": 1}}) as server:
+        assert server.client().post("/api/train?model=tgdl&model=lsgnn").status_code == 200
+        ann = server.client("ann")
+        served = ann.get("/api/categories?column=tags&k=20&resources=2")
+        assert served.json() == plain(library.recommend_categories("ann", "tags", 20, resources=2)) != []
+        assert "zq" not in served.text
+        assert ann.get("/api/categories?column=tags&topic=whales").json() == []
+        assert ann.get("/api/rating?item=guide").json() == library.predict_rating("ann", "guide")
+        assert ann.get("/api/rating?item=zq-plan").json() == {"detail": "there is no item 'zq-plan'"}
+        assert server.client("zq-boss").get("/api/rating?item=zq-plan").status_code == 200
+
+
 def test_uploads_keep_only_the_last_part_of_a_name(server, library):
     files = [("files", ("../../notes.md", b"# Tides\n\nThe tide is high.")), ("files", ("C:\\x\\a.exe", b"MZ"))]
     report = server.client().post("/api/ingest/documents", files=files).json()["report"]

@@ -13,7 +13,9 @@ from kgrec_ingest.tables import read_events
 EXAMPLE = "http://example.org/"
 
 moments = st.datetimes(datetime(1900, 1, 1), datetime(2200, 1, 1), timezones=st.just(UTC))
-ids = st.sampled_from(["007", "NA", " a", "a\tb", "", 7, "x" * 1001, "é" * 501]) | st.text(min_size=1, max_size=4)
+ids = st.sampled_from(["007", "NA", "=SUM(A1)", " a", "a\tb", "", 7, "x" * 1001, "é" * 501]) | st.text(
+    min_size=1, max_size=4
+)
 events = st.fixed_dictionaries(
     {
         "user": ids,
@@ -73,6 +75,19 @@ def test_a_neighbourhood_has_the_facts_that_its_viewer_may_see(library):
     assert facts("maker", "ann") == facts("maker", None) == []
     assert [item.id for item in library.neighbourhood(EXAMPLE + "maker").items] == ["guide"]
     assert library.neighbourhood(EXAMPLE + "board").aliases == ["cardboard"]
+
+
+def test_a_merged_entity_has_the_names_and_facts_of_its_parts(library, tmp_path):
+    (tmp_path / "more.ttl").write_text(
+        """@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        :twin rdfs:label "NF Board" ; <http://www.w3.org/2002/07/owl#sameAs> :maker ; :makes :board ."""
+    )
+    library.ingest_graph(tmp_path / "more.ttl")
+    (kept,) = library.entities("northfell", 1)
+    found = library.neighbourhood(kept.iri)
+    assert {found.label, *found.aliases} == {"Northfell", "NF Board"}
+    assert [(fact.subject.id, fact.relation) for fact in found.facts] == [(kept.iri, "makes")]
+    assert kept.iri in [mention.entity for mention in library.document("guide").mentions]
 
 
 def test_entities_and_labels(library):

@@ -14,6 +14,7 @@ from services.install import HOME
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {f"{name}_PASSWORD": f"chosen-for-{name}" for name in ("MONGODB", "NEO4J", "ELASTICSEARCH", "REDIS")}
+PASSWORDS["KGREC_ADMIN_TOKEN"] = "chosen-for-the-api"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def test_no_password_is_built_in(config, missing):
 
 
 def test_each_server_is_checked_kept_and_on_loopback_only(services):
-    servers = services.keys() - {"worker"}
+    servers = services.keys() - {"worker", "api"}
     assert servers == {"mongodb", "neo4j", "elasticsearch", "redis"}
     for name in servers:
         assert {port["host_ip"] for port in services[name]["ports"]} == {"127.0.0.1"}
@@ -62,3 +63,11 @@ def test_workers_can_scale_and_name_each_server_as_kgrec_expects(services):
         assert address.scheme in " ".join(BACK_ENDS[store]).split()
         assert address.password == PASSWORDS[f"{host.upper()}_PASSWORD"]
         assert int(port) in [published["target"] for published in services[host]["ports"]]
+
+
+def test_the_api_shares_the_workers_stores_and_alone_has_the_token(services):
+    api, worker = services["api"], services["worker"]
+    assert api["command"][:2] == ["kgrec", "serve"]
+    assert api["environment"] == worker["environment"] | {"KGREC_ADMIN_TOKEN": PASSWORDS["KGREC_ADMIN_TOKEN"]}
+    assert [(port["host_ip"], port["target"]) for port in api["ports"]] == [("127.0.0.1", 8000)]
+    assert (api["build"], api["depends_on"]) == (worker["build"], worker["depends_on"])

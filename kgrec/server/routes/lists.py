@@ -17,30 +17,37 @@ from kgrec.recommend.results import Hit, Recommendation
 from kgrec.server.batching import Question, matching_nothing
 from kgrec.server.guard import acting_as
 from kgrec.server.push import Subscription
-from kgrec.server.questions import CategoryQuestion, ListQuestion, PushQuestion, SimilarQuestion, Text
+from kgrec.server.questions import (
+    LIST_PARAMETERS,
+    CategoryQuestion,
+    ListQuestion,
+    PushQuestion,
+    SimilarQuestion,
+    Text,
+    list_question,
+)
 from kgrec.server.replies import Problem, answers, collect_warnings, reply
 from kgrec.server.routes.common import Person, Ws, person
 
 router = APIRouter(tags=["lists"])
 
 LISTS = answers(list[Recommendation])
-STREAM = LISTS | {200: {"content": {"text/event-stream": {}}}}
 LONGEST_WARNING = 500  # characters, since it travels in a header
 
 
-@router.get("/api/recommendations", responses=LISTS)
-async def recommendations(request: Request, question: Annotated[ListQuestion, Query()]) -> Response:
+@router.get("/api/recommendations", responses=LISTS, openapi_extra={"parameters": LIST_PARAMETERS})
+async def recommendations(request: Request) -> Response:
     """The same JSON as `kgrec recommend --format json`. Give one of `id`, `members` and `history`."""
-    warned, is_admin = collect_warnings(), request.user.user is None
-    results = await request.state.batcher.answer(_permitted(request, question), is_admin)
-    warning = quote("; ".join(warned)[:LONGEST_WARNING], " ,:;") if is_admin else ""
-    return reply(results, headers={"Kgrec-Warning": warning} if warning else None)
+    return await recommendations_by_post(request, list_question(request.query_params))
 
 
 @router.post("/api/recommendations", responses=LISTS)
 async def recommendations_by_post(request: Request, question: ListQuestion) -> Response:
     """The same, for filters that are too long for a URL."""
-    return await recommendations(request, question)
+    warned, is_admin = collect_warnings(), request.user.user is None
+    results = await request.state.batcher.answer(_permitted(request, question), is_admin)
+    warning = quote("; ".join(warned)[:LONGEST_WARNING], " ,:;") if is_admin else ""
+    return reply(results, headers={"Kgrec-Warning": warning} if warning else None)
 
 
 async def _subscribed(
@@ -55,7 +62,7 @@ async def _subscribed(
 Subscribed = Annotated[Subscription, Depends(_subscribed)]
 
 
-@router.get("/api/recommendations/stream", responses=STREAM, response_class=Response)
+@router.get("/api/recommendations/stream", responses=answers(str, "text/event-stream"), response_class=Response)
 async def stream(subscription: Subscribed) -> Response:
     """Server-sent events: the list now, and again whenever it changes."""
 
@@ -105,9 +112,7 @@ def rating(ws: Ws, id: Person, item: Text) -> Response:
     return reply(ws.predict_rating(id, item))
 
 
-@router.get(
-    "/api/bundle", responses=LISTS | {200: {"content": {"application/octet-stream": {}}}}, response_class=Response
-)
+@router.get("/api/bundle", responses=answers(Any, "application/octet-stream"), response_class=Response)
 def bundle(ws: Ws, id: Person) -> Response:
     """What one user's edge client needs to work offline."""
     return Response(ws.edge_bundle(id), media_type="application/octet-stream")

@@ -67,7 +67,10 @@ async def ingest(
 ) -> Response:
     """Upload files, and ingest them as `kgrec ingest` does."""
     options: dict[str, Any] = {} if kind == "documents" else {"columns": dict(one.split("=", 1) for one in column)}
-    options |= {"events": {"date_order": date_order}, "groups": {"replace": replace}}.get(kind, {})
+    if kind == "events":
+        options["date_order"] = date_order
+    elif kind == "groups":
+        options["replace"] = replace
     # The form is read here rather than by FastAPI, which would take in all of it before it asked whose token this is.
     async with request.form() as form:
         files = [file for file in form.getlist("files") if isinstance(file, UploadFile)]

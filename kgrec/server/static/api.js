@@ -32,9 +32,14 @@ export const look = (path, query = {}) => get(path, { ...query, user: session.vi
 
 /** Follows a list by server-sent events until the signal aborts. EventSource would do, but it cannot send a header. */
 export async function follow(query, signal, onList, onState) {
+  const visibilityChange = () => new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   while (!signal.aborted) {
+    // A browser allows six connections to a server, so a tab that is out of sight gives its one up.
+    if (document.hidden) await visibilityChange();
+    const hidden = new AbortController();
+    visibilityChange().then(() => hidden.abort());
     try {
-      const response = await send("recommendations/stream", query, { signal });
+      const response = await send("recommendations/stream", query, { signal: AbortSignal.any([signal, hidden.signal]) });
       onState("live");
       for await (const message of messages(response)) {
         if (message.startsWith("data: ")) await onList(JSON.parse(message.slice("data: ".length)));

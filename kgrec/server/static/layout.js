@@ -2,6 +2,7 @@
 
 const EDGE_LENGTH = 130;
 const ROW_HEIGHT = 56;
+const RELATION_WIDTH = 60;
 const STEPS = 300;
 
 /** Fruchterman and Reingold's layout: nodes repel and edges pull, in ever smaller moves. `stretch` widens it. */
@@ -25,7 +26,7 @@ export function settle(nodes, edges, stretch) {
       node.y += share * y;
     }
     for (const { source, target } of edges.filter((edge) => edge.relation)) {
-      const label = { x: (source.x + target.x) / 2, y: (source.y + target.y) / 2, width: 0 };
+      const label = { x: (source.x + target.x) / 2, y: (source.y + target.y) / 2, width: RELATION_WIDTH };
       for (const node of nodes) if (node !== source && node !== target) separate(node, { ...label });
     }
     for (const [a, b] of pairs) separate(a, b);

@@ -28,6 +28,8 @@ function charts(found) {
       faint(`${count(segment.users, "user")}${segment.users < FEW_USERS ? ", too few to rely on" : ""}: ${segment.description}.`),
       h("div", { class: "charts" }, Object.entries(METRICS).map(([metric, title]) => chart(`${title} at ${found.k}`, metric, segment.results))),
       verdicts(segment.gains))),
+    found.ratings.length > 0 && card("Error of predicted ratings (RMSE)", found.ratings.map(({ model, rmse }) =>
+      bar(model, rmse.toFixed(3), rmse / Math.max(...found.ratings.map((other) => other.rmse), 1)))),
   ];
 }
 
