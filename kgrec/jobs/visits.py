@@ -1,5 +1,9 @@
 """Judging the list agent, and making its simulator, from all that is stored. Nothing is published."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from kgrec.arrays.parallel import single_threaded_blas
 from kgrec.data.dataset import Dataset
 from kgrec.errors import WorkspaceError
@@ -9,10 +13,12 @@ from kgrec.jobs.annotate import refresh
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import adopted_events, build_dataset, describe
 from kgrec.jobs.train import new_training
-from kgrec.models.agent.environment import VisitEnv
 from kgrec.models.agent.model import study
 from kgrec.models.agent.options import NAME, AgentOptions
 from kgrec.stores.protocols import Kind
+
+if TYPE_CHECKING:
+    from kgrec.models.agent.environment import VisitEnv
 
 
 def evaluate_visits(context: Context) -> VisitEvaluation:
@@ -26,6 +32,8 @@ def evaluate_visits(context: Context) -> VisitEvaluation:
 
 
 def simulator(context: Context) -> VisitEnv:
+    from kgrec.models.agent.environment import VisitEnv
+
     training = new_training(context, _stored(context), [NAME], None)
     options = training.options(NAME, AgentOptions)
     with single_threaded_blas():
