@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 Records = TypeVar("Records", bound=Sized)
+Other = TypeVar("Other", bound=Sized)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Reading(Generic[Records]):
     refusals: list[Refusal] = field(default_factory=list)
     refused_ids: set[str] = field(default_factory=set)  # all that may be an id in what was refused
     nameless: Refusal | None = None  # the first refusal of something whose id cannot be told
+    notes: list[str] = field(default_factory=list)  # what was taken, and may not be what was meant
+
+    def holding(self, records: Other) -> "Reading[Other]":
+        return Reading(records, self.refusals, self.refused_ids, self.nameless, self.notes)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -76,7 +76,7 @@ def _upload_documents(lease: Lease, paths: list[Path]) -> list[Task]:
             found.refusals += read_documents([file]).refusals  # which says why, and reads none of it
         else:
             wanted.append(file)
-    lease.put("found", replace(found, records=[file.id for file in found.records]))
+    lease.put("found", found.holding([file.id for file in found.records]))
     batches = in_batches(wanted)
     for part, files in batches.items():
         uploads = [Upload(f"{number}/{file.path.name}", str(file.path), file.id) for number, file in enumerate(files)]

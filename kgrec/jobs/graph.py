@@ -48,7 +48,7 @@ def read_graph(
     else:
         origin = sha256(triples.unique(maintain_order=True).write_csv().encode()).hexdigest()
     refusals = reading.refusals + blocked
-    return GraphReading(triples, refusals, reading.refused_ids, reading.nameless, sources.FILE + origin)
+    return GraphReading(triples, refusals, reading.refused_ids, reading.nameless, reading.notes, sources.FILE + origin)
 
 
 def store_graph(context: Context, name: str, reading: GraphReading) -> IngestReport:

@@ -27,7 +27,7 @@ class Options:
 
 def ingest_documents(context: Context, paths: Sequence[str | Path], mode: Sync) -> IngestReport:
     found = find_documents(paths)
-    listed = Reading([file.id for file in found.records], found.refusals, found.refused_ids, found.nameless)
+    listed = found.holding([file.id for file in found.records])
     return store_found(context, listed, lambda: items.parse_changed(context, found.records), mode)
 
 
@@ -43,16 +43,20 @@ def store_found(
 
 
 def ingest_tables(context: Context, kind: str, tables: Sequence[Table], options: Options) -> IngestReport:
-    read, store, missing = _steps(context, kind, options)
+    read, store_records, missing = _steps(context, kind, options)
+
+    def store(table: Table, reading: Reading[Any]) -> IngestReport:
+        return IngestReport(notes=reading.notes) + store_records(input_name(table), reading)
+
     if options.sync:
         # All are read first: what an unreadable one held must not pass for missing.
         with context.progress("Comparing with what is stored", None):
             readings = [read(table) for table in tables]
             withdrawal = missing(context, readings)
-        stored = map(store, map(input_name, tables), readings)
+        stored = map(store, tables, readings)
         report = _synced(withdrawal, readings, lambda: sum(stored, IngestReport()), options.sync)
     else:
-        report = ingest_each(context, tables, lambda table: store(input_name(table), read(table)))
+        report = ingest_each(context, tables, lambda table: store(table, read(table)))
     if kind == "graph" and not report.dry_run:
         report.notes += graph.link_graph(context)
     return report

@@ -45,6 +45,14 @@ def test_a_report_accounts_for_every_row(ws, tmp_path):
     assert (refusal.file, refusal.line, "NaN" in refusal.cause) == (str(tmp_path / "log.csv"), 3, True)
 
 
+def test_ids_that_look_alike_are_kept_apart_and_pointed_out(ws):
+    report = ws.ingest_groups([{"group": group, "user": "ann"} for group in ("lab", "LAB", "é", "e\u0301", "shop")])
+    assert (report.stored, report.notes) == (
+        5,
+        ["<rows>: 4 group ids look alike and are kept apart, such as 'LAB' and 'lab'"],
+    )
+
+
 def test_an_unreadable_file_does_not_stop_the_others(ws, files, tmp_path):
     assert counts(ws.ingest_events(tmp_path / "missing.csv", files["events"])) == (3, 2, 0, 1)
     with pytest.raises(kgrec.InputError, match=r"missing\.csv"):

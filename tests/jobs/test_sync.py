@@ -173,6 +173,13 @@ def test_in_the_background(worker, write, catalogue):  # noqa: F811
         worker.result(jobs.ingest("items", catalogue(), sync=True))
 
 
+def test_recboles_two_files_reach_a_worker_together(worker, write):  # noqa: F811
+    write("a.link", "item_id:token\tentity_id:token", "7\tm.1")
+    graph = write("a.kg", "head_id:token\trelation_id:token\ttail_id:token", "m.1\tby\tm.2")
+    worker.result(worker.ws.background.ingest("graph", graph, sync=True))
+    assert worker.ws.stores.graph.statements()["subject"].to_list() == ["urn:kgrec:id:7"]
+
+
 def test_the_command_shows_what_goes(ws, catalogue, monkeypatch):
     def run(*options):
         return CliRunner().invoke(app, ["ingest", "items", str(catalogue(*ROWS[2:])), *options])

@@ -49,7 +49,7 @@ def check_unpacked_size(content: bytes, limit: int, path: Path | None = None) ->
 
 def check_size(size: int, limit: int, path: Path | None = None) -> None:
     if size > limit:
-        raise InputError(f"holds more than the limit of {limit // MEGABYTE} MB; split it", path and str(path))
+        raise InputError(f"holds more than the limit of {limit // MEGABYTE} MB; split it", str(path) if path else None)
 
 
 def decode(content: bytes, path: Path) -> str:

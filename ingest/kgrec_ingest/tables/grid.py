@@ -107,7 +107,18 @@ class Grid:
 
     def reading(self, records: Records) -> Reading[Records]:
         refusals = sorted(self.refused.refusals, key=lambda refusal: refusal.line or 0)
-        return Reading(records, refusals, self.refused.ids, self.refused.nameless)
+        return Reading(records, refusals, self.refused.ids, self.refused.nameless, self._look_alikes())
+
+    def _look_alikes(self) -> list[str]:
+        """Ids stay as typed, but `LAB` beside `lab`, or an accent in two encodings, is more likely a slip."""
+        notes = []
+        for role in self._ids:
+            ids = self.rows[role].filter(self.rows[role].str.contains(r"[^0-9]")).unique()
+            keys = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+            if len(twins := keys.filter(keys.is_duplicated())):
+                example = " and ".join(map(repr, ids.filter(keys == twins.min()).sort().head(2)))
+                notes.append(f"{self.file}: {len(twins)} {role} ids look alike and are kept apart, such as {example}")
+        return notes
 
 
 def quoted(column: str) -> pl.Expr:
