@@ -13,11 +13,12 @@ from kgrec.errors import NotFoundError
 from kgrec.stores.protocols import Kind, RecordStore
 
 Input = Literal["documents", "items", "events", "users", "groups", "graph"]
-Command = Literal[Input, "train"]
+Command = Literal[Input, "train", "adapt"]
 Step = Literal["upload", "plan", "batch", "dataset", "fit", "finish"]
 Ending = Literal["done", "failed", "cancelled"]
 
 PEOPLE = ("events", "users", "groups")
+FIRST_STEPS: dict[Command, list[Step]] = {"train": ["plan", "dataset"], "adapt": []}  # an ingest's is its upload
 MOST_ATTEMPTS = 3
 KEPT_JOBS = 100
 REPORT = "report"  # the one staged value that outlives its job's end
@@ -67,7 +68,7 @@ class Job(msgspec.Struct):
         return "; ".join([f"{sum(task.done for task in self.tasks)} of {len(self.tasks)} tasks", *running])
 
     def begin(self) -> None:
-        steps: list[Step] = ["plan", "dataset"] if self.request.command == "train" else ["upload"]
+        steps = FIRST_STEPS.get(self.request.command, ["upload"])
         self.tasks, self.ending = [*map(Task, steps), Task("finish")], None
 
     def ready(self) -> list[Task]:

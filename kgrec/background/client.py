@@ -20,6 +20,7 @@ from kgrec.models import MODELS
 from kgrec.stores import BACK_ENDS
 
 if TYPE_CHECKING:
+    from kgrec.jobs.adapt import AdaptReport
     from kgrec.jobs.train import TrainReport
     from kgrec_ingest.tables import DateOrder
 
@@ -56,14 +57,18 @@ class Background:
 
         return self._submit(Request("train", list(requested_models(list(MODELS) if all else models))))
 
+    def adapt(self) -> int:
+        return self._submit(Request("adapt", []))
+
     def jobs(self) -> list[Job]:
         return self._board.jobs()
 
     def job(self, id: int) -> Job:
         return self._board.job(id)
 
-    def wait(self, id: int, timeout: float | None = None) -> IngestReport | TrainReport:
+    def wait(self, id: int, timeout: float | None = None) -> IngestReport | TrainReport | AdaptReport:
         """The job's report, once it is done. If it fails or is cancelled, that is an error."""
+        from kgrec.jobs.adapt import AdaptReport
         from kgrec.jobs.train import TrainReport
 
         started = time.monotonic()
@@ -74,7 +79,7 @@ class Background:
                 time.sleep(POLL_SECONDS)
         if job.ending != "done":
             raise WorkspaceError(f"job {id} failed: {job.error}" if job.error else f"job {id} was cancelled")
-        kind: Any = TrainReport if job.request.command == "train" else IngestReport
+        kind: Any = {"train": TrainReport, "adapt": AdaptReport}.get(job.request.command, IngestReport)
         return msgspec.msgpack.decode(b"".join(self._board.chunks(job, REPORT)), type=kind)
 
     def cancel(self, id: int) -> None:
@@ -96,7 +101,7 @@ class Background:
         broker = Broker(self._context)
         with self._board.lock():
             job = add_job(self._context, request)
-            lease = None if request.command == "train" else Lease(self._board, job, job.tasks[0])
+            lease = Lease(self._board, job, job.tasks[0]) if job.tasks[0].step == "upload" else None
         if lease:
             self._upload(lease)
         broker.dispatch()

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from kgrec.background import ingesting, training
+from kgrec.background import adapting, ingesting, training
 from kgrec.background.board import Board
 from kgrec.background.broker import Broker
 from kgrec.background.client import embedded_stores
@@ -30,6 +30,7 @@ STEPS: dict[tuple[str, str], Callable[[Context, Lease, Path], Any]] = {
     ("train", "dataset"): training.share_dataset,
     ("train", "fit"): training.fit,
     ("train", "finish"): training.publish,
+    ("adapt", "finish"): adapting.adapt_agent,
 }
 
 logger = logging.getLogger("kgrec")

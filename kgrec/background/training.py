@@ -13,6 +13,7 @@ from kgrec.background.inputs import in_batches
 from kgrec.background.lease import Lease
 from kgrec.errors import InputError
 from kgrec.jobs import train
+from kgrec.jobs.adapt import ADAPTED
 from kgrec.jobs.context import Context
 from kgrec.jobs.embed import HAS_TEXT, HAS_WORDS, NO_ENCODER, embed
 from kgrec.models import ALWAYS
@@ -112,4 +113,4 @@ def _put(lease: Lease, snapshot: Snapshot, scratch: Path) -> None:
 
 def _published(context: Context) -> str | None:
     folder = context.stores.records.snapshot()
-    return folder.name if folder else None
+    return folder.name.partition(ADAPTED)[0] if folder else None  # adapting the agent changes no data

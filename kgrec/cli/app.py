@@ -2,7 +2,7 @@
 
 import typer
 
-from kgrec.cli import demo, evaluate, export, graph, ingest, jobs, manage, query
+from kgrec.cli import adapt, demo, evaluate, export, graph, ingest, jobs, manage, portraits, query, serve
 from kgrec.cli.options import WorkspaceOption
 
 app = typer.Typer(
@@ -23,7 +23,11 @@ app.command()(demo.demo)
 app.add_typer(ingest.app, name="ingest")
 for command in (manage.train, query.recommend, query.similar, query.search, query.show, manage.status, manage.forget):
     app.command()(command)
+app.command()(adapt.adapt)
 app.command()(evaluate.evaluate)
+app.command()(portraits.portraits)
+app.command()(serve.serve)
+app.command()(serve.token)
 app.command()(manage.copy)
 app.command()(jobs.worker)
 app.add_typer(jobs.app, name="jobs")

@@ -71,7 +71,7 @@ def retry(job: Number, workspace: WorkspaceOption = None) -> None:
 
 def _row(job: Job) -> list[Any]:
     request = job.request
-    words = ["train"] if request.command == "train" else ["ingest", request.command]
+    words = [request.command] if request.command in ("train", "adapt") else ["ingest", request.command]
     submitted = datetime.fromtimestamp(job.submitted, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     progress = job.result.partition("\n")[0] if job.ending else job.progress
     return [job.id, job.state, submitted, " ".join(words + request.arguments), progress, job.error]

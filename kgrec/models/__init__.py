@@ -42,6 +42,13 @@ MODELS = {
     "bert-nearest": "bert:BertNearest",
     "bert-lately": "bert:BertLately",
     "bert-taste": "bert:BertTaste",
+    "tgdl": "neural.tgdl:Tgdl",
+    "tgdl-transformer": "neural.tgdl:TgdlTransformer",
+    "lstm": "neural.tgdl:Lstm",
+    "lsgnn": "neural.lsgnn:Lsgnn",
+    "lightgcn": "neural.lsgnn:LightGcn",
+    "portrait": "portrait:Portrait",
+    "actor-critic": "agent.model:ActorCritic",
 }
 NOT_SOURCES = ("fused", "intersection")  # these combine other models themselves
 
