@@ -20,7 +20,7 @@ from kgrec.models.agent.visits import STEPS, Visits, list_reward, pool_scores
 MOST_TASTE = 100.0  # a space needs bounds; a real weight is below 1
 
 
-class VisitEnv(gymnasium.Env[dict[str, ndarray], ndarray]):
+class VisitEnv(gymnasium.Env[Any, ndarray]):
     """An episode is one visit, by a user at a random moment of the log.
 
     An action is a weight vector for each place in the list. Each picks its best item among those not shown yet.

@@ -61,7 +61,7 @@ class Lessons:
 
 def moments(reactions: Rows, among: ndarray | bool, rng: np.random.Generator) -> ndarray:
     """A sample of the reactions that follow a liking, in which the most active users do not swamp the others."""
-    likings = np.cumsum(reactions.values >= 0) - (reactions.values >= 0)
+    likings: ndarray = np.cumsum(reactions.values >= 0) - (reactions.values >= 0)
     cells = np.flatnonzero(among & (likings > likings[reactions.spread(reactions.starts[:-1])]))
     turns = rng.exponential(np.sqrt(reactions.spread(reactions.lengths)[cells]))
     return cells[np.argsort(turns)[: min(MOST_LESSONS, int(MOST_SCORED / max(reactions.width, 1)))]]

@@ -39,7 +39,7 @@ def known(queries: Queries) -> Rows:
 
 
 def are_graded(reactions: Rows) -> bool:
-    return np.count_nonzero(reactions.values < 0) > GRADED_FROM * len(reactions.values)
+    return bool(np.count_nonzero(reactions.values < 0) > GRADED_FROM * len(reactions.values))
 
 
 def followed_by(earlier: Rows, later: Rows) -> Rows:
