@@ -211,7 +211,10 @@ def test_a_workbook_counts_its_empty_rows(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Åsa", "cp1252"), ("niño", "cp1252"), ("Ångström", "cp1252"), ("Анна", "cp1251"), ("山田", "cp932")],
+    [
+        *((name, "cp1252") for name in ("Åsa", "niño", "Ångström", "Zoë")),
+        *{"Wałęsa": "cp1250", "Анна": "cp1251", "Γιώργος": "cp1253", "山田": "cp932", "김철수": "cp949"}.items(),
+    ],
 )
 def test_a_code_page_is_detected_and_shown(write, name, encoding):
     with pytest.warns(UnicodeWarning, match=name):

@@ -14,8 +14,9 @@ MEGABYTE = 2**20
 MAX_TABLE_BYTES = 2048 * MEGABYTE
 MAX_DOCUMENT_BYTES = 256 * MEGABYTE
 
-# Among all the encodings that exist, a few accented letters fit too many to choose from.
-ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030"]
+# Among all the encodings that exist, a few accented letters fit too many to choose from. Even cp1257 claims "Zoë".
+CODE_PAGES = [f"cp{number}" for number in (*range(1250, 1257), 874, 932, 949, 950)]
+ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", *CODE_PAGES]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
