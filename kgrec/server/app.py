@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
@@ -47,8 +47,11 @@ def create_app(ws: Workspace, admin_token: str | None, origins: Sequence[str], m
         docs_url=None,  # FastAPI's own page loads its scripts from a CDN
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # its records would hold URLs
         generate_unique_id_function=lambda route: route.name,
     )
+    # The busiest route is also added bare, and first, so that its requests skip FastAPI's own layers.
+    app.add_route("/api/recommendations", lists.recommendations, ["GET"])
     for topic in (lists, people, graph, work, upkeep):
         app.include_router(topic.router)
     for error in (KgrecError, HTTPException, RequestValidationError, WebSocketRequestValidationError):
@@ -64,8 +67,14 @@ def create_app(ws: Workspace, admin_token: str | None, origins: Sequence[str], m
 
 
 def _add_pages(app: FastAPI) -> None:
-    app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), name="explorer")
-    app.add_route("/docs", lambda request: FileResponse(STATIC / "docs.html"), name="docs")
+    def explorer(request: Request) -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    def docs(request: Request) -> FileResponse:
+        return FileResponse(STATIC / "docs.html")
+
+    app.add_route("/", explorer)
+    app.add_route("/docs", docs)
     app.mount("/static", StaticFiles(directory=STATIC), "static")
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]), "swagger")
 

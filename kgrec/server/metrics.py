@@ -24,7 +24,7 @@ class Timed:
         started, answered = time.perf_counter(), False
 
         def observe(status: int) -> None:
-            route = getattr(scope.get("route"), "name", None) or "other"
+            route = getattr(scope.get("endpoint"), "__name__", "other")
             SECONDS.labels(route, status).observe(time.perf_counter() - started)
 
         async def send_timed(message: Message) -> None:

@@ -89,7 +89,7 @@ class NewEvent(Strict, frozen=True):
 
 LIST_PARAMETERS = [
     {"name": name, "in": "query", "description": schema.get("description", ""), "schema": schema}
-    for name, schema in ListQuestion.model_json_schema()["properties"].items()
+    for name, schema in sorted(ListQuestion.model_json_schema()["properties"].items(), key=lambda p: p[0] != "id")
 ]
 _REPEATED = {"only", "exclude", "where", "members", "history"}
 

@@ -15,6 +15,7 @@ from starlette.requests import HTTPConnection
 from kgrec.errors import InputError, KgrecError, KgrecWarning, NotFoundError, WorkspaceError
 
 SCHEMAS: dict[str, Any] = {}  # of the results, which are msgspec's and so unknown to FastAPI
+FOR_CALLERS = (KgrecWarning, UnicodeWarning)
 
 _warned: ContextVar[list[str] | None] = ContextVar("warned", default=None)
 
@@ -61,17 +62,18 @@ async def refusing_what_is_not_ready() -> AsyncIterator[None]:
 
 @contextmanager
 def warnings_for_callers() -> Iterator[None]:
-    """kgrec's warnings quote ids, so they go to the caller whom they concern, and never to the log."""
+    """kgrec's warnings quote ids and files, so they go to the caller whom they concern, and never to the log."""
     with warnings.catch_warnings():
         show = warnings.showwarning
 
         def keep(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-            if not issubclass(category, KgrecWarning):
+            if not issubclass(category, FOR_CALLERS):
                 show(message, category, *where, **more)
             elif (warned := _warned.get()) is not None:
                 warned.append(str(message))
 
-        warnings.simplefilter("always", KgrecWarning)
+        for category in FOR_CALLERS:
+            warnings.simplefilter("always", category)
         warnings.showwarning = keep
         yield
 

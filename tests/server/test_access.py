@@ -67,7 +67,7 @@ def test_the_table_of_calls_has_every_route(ws):
     for route in iter_route_contexts(create_app(ws, None, (), 1).routes):
         path = route.path or route.route.path
         if path not in {*PUBLIC, SOCKET, "/api/session"}:
-            for method in route.methods:
+            for method in route.methods - {"HEAD"}:
                 assert any(re.fullmatch(method + " " + re.sub("{.*?}", "[^/]+", path), call) for call in CALLS), path
 
 

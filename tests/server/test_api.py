@@ -167,6 +167,8 @@ def test_an_uploaded_table_takes_options_and_cannot_attach_the_servers_files(ser
     assert upload("events", log).json()["detail"].startswith("t.csv")
     assert upload("events", log, column="user=who", date_order="day-first").json()["report"]["stored"] == 1
     assert library.profile("zed").latest_events[0].timestamp.startswith("2021-04-03")
+    (note,) = upload("events", "user,item\nRenée,film-1\n".encode("cp1252")).json()["report"]["notes"]
+    assert note.startswith("t.csv") and "not UTF-8" in note
     (private := library.folder / "private.txt").write_text("Not for anyone.")
     report = upload("items", f"item,file\nx,../private.txt\ny,{private}\n").json()["report"]
     assert (report["stored"], len(report["refusals"])) == (0, 2)

@@ -15,7 +15,7 @@ from kgrec.jobs.report import IngestReport
 from kgrec.portraits.results import Findings
 from kgrec.server.guard import admin_only
 from kgrec.server.questions import Condition, K, Text
-from kgrec.server.replies import answers, refusing_what_is_not_ready, reply
+from kgrec.server.replies import answers, collect_warnings, refusing_what_is_not_ready, reply
 from kgrec.server.routes.common import Ws
 from kgrec.server.uploads import as_uploaded, saved, upload_folder
 from kgrec.workspace import Workspace
@@ -132,6 +132,7 @@ def _ingest(ws: Workspace, kind: Input, files: list[UploadFile], options: dict[s
 
     if not files:
         raise InputError("send one or more files, as multipart/form-data under the name 'files'")
+    warned = collect_warnings()
     with upload_folder(ws.folder) as folder:
         paths = saved(files, folder)
         try:
@@ -141,7 +142,7 @@ def _ingest(ws: Workspace, kind: Input, files: list[UploadFile], options: dict[s
         except InputError as error:
             raise InputError(tidy(str(error))) from error
     report.refusals = [Refusal(tidy(one.file), one.line, tidy(one.cause)) for one in report.refusals]
-    report.notes = list(map(tidy, report.notes))
+    report.notes = list(map(tidy, report.notes + warned))
     return Outcome(str(report), report=report)
 
 
