@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypeVar
 
+FILES = {"items": "items.csv", "graph": "kg.tsv", "groups": "groups.csv", "events": "train.csv"}
 K = 10
 LIKED_FROM = 3  # stars
 WARM_UP = 20  # calls

@@ -11,9 +11,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from measures import Figures, K, latency, megabytes, ndcg, users_of
-
-FILES = {"items": "items.csv", "graph": "kg.tsv", "groups": "groups.csv", "events": "train.csv"}
+from measures import FILES, Figures, K, latency, megabytes, ndcg, users_of
 
 
 def command(work: Path, *words: object) -> tuple[float, float]:

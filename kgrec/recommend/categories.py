@@ -1,6 +1,6 @@
 """Category mode: ranked values of a column, each with items and with similar values."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -30,6 +30,14 @@ class Category(msgspec.Struct):
     similar: list[str]
 
 
+@dataclass(frozen=True)
+class _Among(filters.Filter):
+    items: ndarray = field(kw_only=True)
+
+    def mask(self, catalogue: Catalogue) -> ndarray:
+        return np.bincount(self.items, minlength=len(catalogue)) > 0
+
+
 def recommend_categories(
     view: View, id: str, column: str, request: Request, resources: int, settings: Settings
 ) -> list[Category]:
@@ -52,18 +60,16 @@ def recommend_categories(
     shares, informed = categories.shares(queries)
     scores = shares[informed].mean(axis=0) if informed.any() else categories.usual
 
-    allowed = filters.both(np.ones(len(catalogue), bool), visible, request.filter.mask(catalogue))
-    assert allowed is not None
     items = categories.of_items(catalogue).transposed()
-    items = items.where(allowed[items.columns])
-    labels = categories.values
+    if (allowed := filters.both(visible, request.filter.mask(catalogue))) is not None:
+        items = items.where(allowed[items.columns])
     results: list[Category] = []
     for at in filter(items.lengths.item, np.argsort(-scores, kind="stable").tolist()):
-        only = filters.Filter([catalogue.items[item] for item in items.row(at)])
+        only = _Among(items=items.columns[items.span(at)])
         recommender = Recommender(view, Request(resources, name, only), settings.consensus_weight)
         if found := next(recommender.for_ids([id])):
             others = [other for other in categories.similar.row(at) if items.lengths[other]][:SIMILAR]
-            label, *similar = (_as_written(catalogue, labels[each]) for each in (at, *others))
+            label, *similar = (_as_written(catalogue, categories.values[each]) for each in (at, *others))
             results.append(Category(id, label, len(results) + 1, float(scores[at]), not informed.any(), found, similar))
         if len(results) == request.k:
             break

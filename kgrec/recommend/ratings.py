@@ -10,6 +10,7 @@ from kgrec.models.neural.ratings import RatingHead
 from kgrec.recommend import filters
 from kgrec.recommend.lists import trained_model
 from kgrec.recommend.live import View
+from kgrec.stores.protocols import Event
 
 MODEL = "lsgnn"
 
@@ -26,9 +27,13 @@ def predict_rating(view: View, user: str, item: str) -> float:
     visible = filters.both(*(filters.visible(view, filters.clearance(view, viewer)) for viewer in viewers))
     if (number := items.number(item)) < 0 or (visible is not None and not visible[number]):
         raise NotFoundError(f"there is no item '{item}'")
-    events = [event for event in view.records.histories([user]) if event.rating is not None and event.item != item]
-    events.sort(key=lambda event: (event.timestamp is not None, event.timestamp or 0, event.item))
-    latest = {items.number(event.item): event.rating for event in events}
-    order = list(dict.fromkeys(items.number(event.item) for event in reversed(events) if event.item in items))[::-1]
-    rated = Rows.of([len(order)], order, [latest[other] for other in order], len(items))
-    return float(head.predict(rated, Rows.one_each(np.array([number]), len(items)))[0])
+    rated: dict[int, float] = {}
+    for event in sorted(view.records.histories([user]), key=_oldest_first):
+        if event.rating is not None and (other := items.number(event.item)) not in (-1, number):
+            rated.pop(other, None)  # a later rating replaces it, and takes a later place
+            rated[other] = event.rating
+    return float(head.predict(Rows.from_dicts([rated], len(items)), Rows.one_each(np.array([number]), len(items)))[0])
+
+
+def _oldest_first(event: Event) -> tuple[float, str]:
+    return -np.inf if event.timestamp is None else event.timestamp, event.item

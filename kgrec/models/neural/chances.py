@@ -16,7 +16,7 @@ CELLS_A_BLOCK = 2**20
 
 @dataclass
 class Chances(Scores):
-    """Each item's chance of being the next. Its logit is a dot product."""
+    """Each item's chance of being the next, among those that are not barred. Its logit is a dot product."""
 
     wanted: ndarray  # a row of zeros where there is nothing to go by
     items: ndarray
@@ -24,9 +24,6 @@ class Chances(Scores):
     def top(self, n: int) -> Rows:
         parts, totals, allowed = [], [], self.queries.allowed
         for rows, weights, total in self._blocks():
-            barred = self.queries.barred.take(rows)
-            barred = barred.where(barred.columns < len(self.items))
-            weights[barred.rows, barred.columns] = 0
             if allowed is not None:
                 weights *= allowed[: len(self.items)]
             parts.append(Rows.top_of_dense(weights, n))
@@ -37,7 +34,7 @@ class Chances(Scores):
     def at(self, cells: Rows) -> ndarray:
         known = cells.spread(self.wanted.any(axis=1)) & (cells.columns < len(self.items))
         logits = cells.dense_dots(self.wanted, self.items) - cells.spread(self._log_totals)
-        return np.exp(np.where(known, logits, NEVER))
+        return np.exp(np.where(known, np.minimum(logits, 0), NEVER))
 
     @lazy
     def _log_totals(self) -> ndarray:
@@ -47,6 +44,9 @@ class Chances(Scores):
         """Some rows; e to the power of their logits, scaled to at most 1; and the logs of their unscaled sums."""
         for rows in blocks(len(self.wanted), 1 + CELLS_A_BLOCK // len(self.items)):
             logits = self.wanted[rows] @ self.items.T
-            most = logits.max(axis=1, keepdims=True)
+            barred = self.queries.barred.take(rows)
+            barred = barred.where(barred.columns < len(self.items))
+            logits[barred.rows, barred.columns] = NEVER
+            most = logits.max(axis=1, keepdims=True, initial=NEVER / 2)
             weights = np.exp(logits - most) * self.wanted[rows].any(axis=1, keepdims=True)
             yield rows, weights, most[:, 0] + np.log(np.maximum(weights.sum(axis=1), 1))

@@ -15,7 +15,7 @@ RANDOM_RIVALS = 300  # items drawn for a batch's softmax, besides those that it 
 
 def take(table: Tensor, rows: ndarray | Tensor) -> Tensor:
     """`table[rows]`, with a gradient that adds up in a fixed order."""
-    return table.index_select(0, torch.as_tensor(rows).flatten()).unflatten(0, rows.shape)
+    return table.index_select(0, torch.as_tensor(rows).flatten()).reshape(*rows.shape, *table.shape[1:])
 
 
 def array(tensor: Tensor) -> ndarray:

@@ -16,26 +16,20 @@ from kgrec.models.neural.chances import NEVER, Chances
 from kgrec.models.neural.content import Content
 from kgrec.models.neural.portable import Portable
 from kgrec.models.neural.ratings import RatingHead
-from kgrec.models.neural.schedule import Count, Dropout, Positive, Schedule
+from kgrec.models.neural.schedule import Count, Positive, RankingOptions
 from kgrec.models.neural.sequences import latest
 from kgrec.models.scores import Scores
 
 
-class LsgnnOptions(Schedule, frozen=True):
+class LsgnnOptions(RankingOptions, frozen=True):
     long_term: bool = True  # the modules
     short_term: bool = True
     item_text: bool = True
     attention: bool = True  # over the graph's layers, in place of their mean
     ratings: bool = True  # the rating head, where events have ratings
-    paper: bool = False  # its BPR loss and plain inner product, and text alone in the short-term half
     size: Count = 32  # of the graph vectors
     layers: Count = 3
     recent: Count = 7
-    dropout: Dropout = 0.3
-    rate: Positive = 0.01
-    decay: float = 0.1
-    sharpness: float = 12.0
-    hide: bool = True
 
     def __post_init__(self) -> None:
         if not (self.long_term or self.short_term):
@@ -48,6 +42,7 @@ class LightGcnOptions(LsgnnOptions, frozen=True):
     attention: bool = False
     ratings: bool = False
     size: Count = 64
+    sharpness: Positive = 8.0
 
 
 class Preferences(NamedTuple):
@@ -88,9 +83,6 @@ class Lsgnn(Model):
 
     def score(self, queries: Queries) -> Scores:
         return Chances(queries, self._preferences(queries).wanted, self.answers)
-
-    def can_answer(self, queries: Queries) -> ndarray:
-        return self._preferences(queries).wanted.any(axis=1)
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:
         """The liking that adds most through each half, with the attention that it had."""

@@ -50,7 +50,7 @@ class LsgnnCourse:
         items, users = self.liked.columns[batch.order], self._owners[batch.places]
         targets, lengths = items[batch.places], self._ranks[batch.places].clip(0, self._window)
         # A liking's own edge would give it away, and no such edge is there when a user asks.
-        layers = self.layers(NO_EDGES if self.options.paper or not self.options.hide else batch.order[batch.places])
+        layers = self.layers(NO_EDGES if self.options.paper else batch.order[batch.places])
         if self.options.paper:
             worse = torch.randint(self.liked.width, targets.shape).numpy(force=True)
             drawn, places = np.unique(np.concatenate([targets, worse]), return_inverse=True)
@@ -123,7 +123,8 @@ def fit_lsgnn(kind: type[Kind], training: Training) -> Kind:
         own = array(network.own) if options.short_term and not options.paper else np.zeros((0, TEXT_SIZE), np.float32)
         examples = nodes[:1], features[None, :1], np.zeros((1, 1, TEXT_SIZE), np.float32)
         exported = Portable.of(network.asker, *examples)
-    answers[~(used | (features.any(axis=1) & options.short_term & options.item_text)), -1] = NEVER
+    worded = np.any([features.any(axis=1), *(list(map(len, half)) for half in texts)], axis=0)
+    answers[~(used | (worded & options.short_term & options.item_text)), -1] = NEVER
     users = nodes[: len(liked), 0] * (liked.lengths > 0)[:, None]
     neighbours = nodes[len(liked) :, :-1] * (course.graph.item_roots * used)[:, None, None]
     head = (

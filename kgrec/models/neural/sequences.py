@@ -52,13 +52,12 @@ def windows(rows: Rows, length: int, timed: bool, rng: np.random.Generator) -> l
     picks = picks[np.argsort(sizes[picks], kind="stable")]
     numbers = (sizes[picks].cumsum() - 1) // batch_size(sizes.sum())
     owners, batches = rows.rows, []
-    for number in rng.permutation(np.unique(numbers)):
-        batch = picks[numbers == number]
+    for batch in filter(len, np.split(picks, np.flatnonzero(np.diff(numbers)) + 1)):
         steps, ends = np.arange(sizes[batch].max() + 1), sizes[batch, None]
         batches.append(
             Windows(owners[starts[batch]], order[starts[batch, None] + np.minimum(steps, ends)], steps <= ends)
         )
-    return batches
+    return [batches[at] for at in rng.permutation(len(batches))]
 
 
 def latest(ends: ndarray, lengths: ndarray) -> Iterator[tuple[ndarray, ndarray]]:

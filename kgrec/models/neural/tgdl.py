@@ -18,27 +18,22 @@ from kgrec.models.base import Basis, Model, Training
 from kgrec.models.neural.chances import NEVER, Chances
 from kgrec.models.neural.content import Content
 from kgrec.models.neural.portable import Portable
-from kgrec.models.neural.schedule import Count, Dropout, Positive, Schedule
+from kgrec.models.neural.schedule import Count, Dropout, RankingOptions
 from kgrec.models.neural.sequences import gaps, latest
 from kgrec.models.scores import Scores
 
 
-class TgdlOptions(Schedule, frozen=True):
+class TgdlOptions(RankingOptions, frozen=True):
     history: bool = True  # the three parts
     graph: bool = True
     user: bool = True
     content: bool = False  # item vectors start from text and the knowledge graph
     time: bool = True  # a Transformer sees the time between events
-    paper: bool = False  # its output layer, in place of cosines with the item vectors
     categories: list[str] | None = None  # columns; None: those that look like categories
     size: Count = 50
     length: Count = 20  # the latest likings that are read
-    dropout: Dropout = 0.3
-    rate: Positive = 0.01
-    decay: float = 0.1
-    sharpness: float = 12.0
-    as_new: float = 0.1
-    as_unknown: float = 0.8
+    item_dropout: Dropout = 0.1  # with `content`: the share that go by that alone, as a new item has to
+    user_dropout: Dropout = 0.8  # the share that stand in for the unknown user
 
     def __post_init__(self) -> None:
         if not (self.history or self.graph):
@@ -145,9 +140,6 @@ class Tgdl(Model):
         steps, answers = self._tables(queries.data.catalogue)
         histories = queries.histories.where(self._is_known(queries))
         return Chances(queries, self.reader.wanted(histories, queries.users, steps.__getitem__), answers)
-
-    def can_answer(self, queries: Queries) -> ndarray:
-        return queries.liked.where(self._is_known(queries)).lengths > 0
 
     def brought(self, query: Queries, cells: Rows) -> ndarray:
         """The logits that each of the likings that were read would give alone."""

@@ -12,11 +12,12 @@ from kgrec.models.neural.layers import Drop, Match, Sparse, table, take
 from kgrec.models.neural.sequences import GAPS
 from kgrec.models.neural.tgdl import TgdlOptions
 
-COUNTS_KEPT = 40  # for each item or category
+COUNTS_KEPT = 60  # for each item or category
 SIMILAR_KEPT = 15
 EDGES_KEPT = 6
 POSTINGS = 200
 HEADS = 2
+TRUSTED_FROM = 200  # likings, at which a user's own vector counts half
 
 
 @dataclass
@@ -27,16 +28,17 @@ class CoOccurrence:
     adjacent: Rows  # (14) and (15): with self-loops, and divided by the roots of both degrees
 
     @classmethod
-    def of(cls, sets: Rows) -> "CoOccurrence":
-        """From what occurs together: a row for each history's items, or for each item's categories."""
+    def of(cls, sets: Rows, least: int = 1) -> "CoOccurrence":
+        """A row of `sets` is a history's items, or an item's categories. A count under `least` is taken for 0."""
         from scipy.sparse import eye_array
 
         sets, size = sets.with_values(np.ones(len(sets.columns))), sets.width
         # Chosen with the frequent ones damped, since most counts in a sparse log are tied at 1.
         damping = damped(sets.column_counts(), 0.5)
         chosen = nearest(sets.transposed(), sets.with_values(damping[sets.columns]), COUNTS_KEPT)
-        counts = chosen.with_values(chosen.values / damping[chosen.columns]).unit()
-        edges = chosen.top(EDGES_KEPT).to_scipy()
+        counts = chosen.with_values(np.rint(chosen.values / damping[chosen.columns]))
+        edges = chosen.where(counts.values >= least).top(EDGES_KEPT).to_scipy()
+        counts = counts.where(counts.values >= least).unit()
         adjacent = Rows.from_scipy(((edges + edges.T + eye_array(size)) > 0).astype(np.float32))
         roots = damped(adjacent.lengths, 0.5)
         return cls(
@@ -56,6 +58,8 @@ class SimilarityGraph(nn.Module):
         self.first = table(count, size, 0.1)
         self.second = nn.Linear(size, size)
         self.convolutions = nn.ModuleList(nn.Linear(size, size, bias=False) for _ in range(2))
+        for layer in (self.second, *self.convolutions):
+            nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, graph: CoOccurrence) -> Tensor:
         vectors = self.second(Sparse.apply(graph.similar, graph.transposed, self.first).relu())
@@ -140,13 +144,15 @@ class Describer(nn.Module):
 
 
 class TgdlNetwork(nn.Module):
-    def __init__(self, options: TgdlOptions, count: int, users: int, content: Tensor, transformer: bool) -> None:
-        """`count` is of the items or categories, and `content` has a row for each."""
+    def __init__(self, options: TgdlOptions, lengths: np.ndarray, content: Tensor, transformer: bool) -> None:
+        """`content` has a row for each item or category, and `lengths` the number of each user's likings."""
         super().__init__()
         size, match = options.size, Match(None if options.paper else options.sharpness)
-        self.options, self.content = options, content
+        self.options, self.content, count = options, content, len(content)
         self.own = table(count, size, 0.0 if content.any() else 0.05)  # (2)
-        self.users = table(users * options.user or 1, size, 0)
+        self.users = table(len(lengths) * options.user or 1, size, 0)
+        # A vector that is free to fit a handful of likings only learns them by heart.
+        self.trust = torch.as_tensor(lengths / (lengths + TRUSTED_FROM * (not options.paper) + 1e-9)).float()
         self.graph = SimilarityGraph(count, size) if options.graph else None
         self.describer, self.reader = Describer(options, match, content.shape[1]), Reader(options, match, transformer)
         self.last_layer = table(count, size + 1, 0.05) if options.paper else None
@@ -154,8 +160,8 @@ class TgdlNetwork(nn.Module):
     def describe(self, numbers: np.ndarray, graph: CoOccurrence | None, counts: np.ndarray) -> tuple[Tensor, Tensor]:
         """The steps and the answers for these items or categories."""
         known = torch.as_tensor(counts[numbers] > 0)
-        if self.training and self.describer.projection:  # some go by their content alone, as a new item has to
-            known = known & (torch.rand(len(numbers)) >= self.options.as_new)
+        if self.training and self.describer.projection:
+            known = known & (torch.rand(len(numbers)) >= self.options.item_dropout)
         own = take(self.own, numbers) * known[:, None]
         related = take(self.graph(graph), numbers) * known[:, None] if self.graph else own
         steps, answers = self.describer(
@@ -163,8 +169,12 @@ class TgdlNetwork(nn.Module):
         )
         return steps, answers if self.last_layer is None else take(self.last_layer, numbers)
 
+    def offsets(self, users: np.ndarray) -> Tensor:
+        """(17), as offsets from the unknown user."""
+        return take(self.users, users * self.options.user) * take(self.trust, users)[:, None]
+
     def read(self, steps: Tensor, gaps: np.ndarray, users: np.ndarray) -> Tensor:
-        offsets = take(self.users, users * self.options.user)
+        offsets = self.offsets(users)
         if self.training:
-            offsets = offsets * (torch.rand(len(users), 1) >= self.options.as_unknown)
+            offsets = offsets * (torch.rand(len(users), 1) >= self.options.user_dropout)
         return self.reader(steps, torch.as_tensor(gaps), offsets)

@@ -29,6 +29,7 @@ from kgrec.text.words import folded
 MAX_COLUMNS = 3  # that are learned unasked
 MAX_CATEGORIES = 1000  # a column's commonest values
 CATEGORY_TIME = 0.25  # of the time budget, on top of it, for all columns
+LEAST_COUNT = 2  # an edge from one history alone would give away what comes next in that history
 WITHOUT_TIMES = 0.1  # the share of the windows that are read as a visitor's history is
 
 Kind = TypeVar("Kind", bound=Tgdl)
@@ -43,7 +44,9 @@ class ItemCourse:
         self.counts, self.graph = self._statistics()
 
     def _statistics(self) -> tuple[ndarray, CoOccurrence | None]:
-        return self.rivals.counts, CoOccurrence.of(self.liked) if self.network.graph else None
+        return self.rivals.counts, CoOccurrence.of(
+            self.liked, 1 if self.network.options.paper else LEAST_COUNT
+        ) if self.network.graph else None
 
     def batches(self, rng: np.random.Generator) -> list[Windows]:
         return sequences.windows(self.liked, self.network.options.length, self.timed, rng)
@@ -122,7 +125,7 @@ def fit_tgdl(kind: type[Kind], training: Training) -> Kind:
     content = Content.fit(catalogue, np.random.default_rng(seed)) if options.content else None
     features = content.vectors(catalogue, items) if content else np.zeros((len(items), 0), np.float32)
     with loop.seeded(seed):
-        network = TgdlNetwork(options, len(items), len(data.users), torch.as_tensor(features), kind.transformer)
+        network = TgdlNetwork(options, data.liked.lengths, torch.as_tensor(features), kind.transformer)
         histories = data.histories.where(data.personal)
         course, record = _train(
             kind.name, network, histories, training, lambda h: ItemCourse(network, h, data.has_times)
@@ -131,9 +134,9 @@ def fit_tgdl(kind: type[Kind], training: Training) -> Kind:
         answers[~steps.any(axis=(1, 2)), -1] = NEVER
         describer = None
         if content and not options.paper:
-            describer = Portable.of(network.describer, steps[:, 0], steps[:, 0], features, answers[:, 0])
+            describer = Portable.of(network.describer, steps[:1, 0], steps[:1, 0], features[:1], np.ones(1, np.float32))
         reader = _reader(network, steps)
-    each = replace(options, minutes=options.minutes * CATEGORY_TIME / max(len(columns), 1), length=50, as_unknown=0.3)
+    each = replace(options, minutes=options.minutes * CATEGORY_TIME / max(len(columns), 1), length=50, user_dropout=0.3)
     categories = {column: _fit_categories(kind, column, values, each, training) for column, values in columns.items()}
     summary = str(record) + f", with categories for {', '.join(columns)}" * bool(columns)
     return kind(reader, steps, answers, content, describer, categories, summary)
@@ -145,7 +148,7 @@ def _fit_categories(
     data, members = training.data, memberships(training.data.catalogue, column, values)
     histories = data.histories.where(data.personal & (members.lengths > 0)[data.histories.liked.columns])
     with loop.seeded(training.settings.seed):
-        network = TgdlNetwork(options, len(values), len(data.users), torch.zeros(len(values), 0), kind.transformer)
+        network = TgdlNetwork(options, data.liked.lengths, torch.zeros(len(values), 0), kind.transformer)
         name = f"{kind.name} on {column}"
         course, _ = _train(
             name, network, histories, training, lambda h: CategoryCourse(network, h, data.has_times, members)
@@ -168,9 +171,10 @@ def _train(
 
 
 def _reader(network: TgdlNetwork, steps: ndarray) -> HistoryReader:
-    options, users = network.options, array(network.users)
-    exported = Portable.of(network.reader, steps[None, :1], gaps(np.zeros((1, 1))), users[:1])
-    return HistoryReader(exported, users[: len(users) * options.user], options.length, options.size + 1)
+    options = network.options
+    users = array(network.offsets(np.arange(len(network.trust) * options.user)))
+    exported = Portable.of(network.reader, steps[None, :1], gaps(np.zeros((1, 1))), steps[:1, 0])
+    return HistoryReader(exported, users, options.length, options.size + 1)
 
 
 def _columns(catalogue: Catalogue, asked: list[str] | None, model: str) -> dict[str, IdMap]:
