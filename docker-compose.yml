@@ -91,7 +91,7 @@ services:
     command: ["kgrec", "serve", "--host", "0.0.0.0", "--workers", "${KGREC_API_WORKERS:-2}"]
     environment:
       <<: *settings
-      KGREC_ADMIN_TOKEN: ${KGREC_ADMIN_TOKEN:?choose a token of 32 or more characters}
+      KGREC_ADMIN_TOKEN: # without one, this service refuses to start
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: python -c "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/api/health')"

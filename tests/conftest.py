@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import numpy as np
 import pytest
 
@@ -26,6 +29,17 @@ def no_pretrained_models():
 def ws(tmp_path):
     with kgrec.open(tmp_path / "workspace") as workspace:
         yield workspace
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

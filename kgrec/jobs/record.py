@@ -10,12 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from kgrec.errors import InputError
+from kgrec.errors import InputError, WorkspaceError
 from kgrec.jobs.context import Context
 from kgrec.jobs.people import read_log, store_events, store_users
 from kgrec.jobs.report import IngestReport
 from kgrec.recommend.audience import Audience
 from kgrec.recommend.inspect import EPOCH
+from kgrec.recommend.live import Live
 from kgrec.settings import Settings
 from kgrec.stores.protocols import Event, Kind, marker_id
 from kgrec_ingest.frames import EVENTS
@@ -29,14 +30,14 @@ ROWS = "<rows>"  # in place of a file's name
 MICROSECOND = timedelta(microseconds=1)
 
 
-def record(context: Context, events: Iterable[Row], user: str | None) -> IngestReport:
+def record(context: Context, live: Live, events: Iterable[Row], user: str | None) -> IngestReport:
     """Events with no time happen now, in their order. A refusal's line is the event's place, from 1."""
     now = datetime.now(UTC)
     rows = {
         line: {**event, "timestamp": now + line * MICROSECOND} if event.get("timestamp") is None else event
         for line, event in enumerate(events, 1)
     }
-    refusals = [] if user is None else _not_theirs(context, rows, user)
+    refusals = [] if user is None else _not_theirs(context, live, rows, user)
     for refusal in refusals:
         del rows[refusal.line or 0]
     report, lines = _store(context, list(rows.values())), list(rows)
@@ -51,7 +52,7 @@ def set_interests(context: Context, user: str, keywords: Iterable[str]) -> None:
         raise InputError(refusal.cause)
 
 
-def _not_theirs(context: Context, rows: Mapping[int, Row], user: str) -> list[Refusal]:
+def _not_theirs(context: Context, live: Live, rows: Mapping[int, Row], user: str) -> list[Refusal]:
     """An item that is hidden from them is refused in the same words as one that does not exist."""
     visible = Audience(context.stores.records, user).items(str(row.get("item")) for row in rows.values())
     refusals = []
@@ -60,7 +61,17 @@ def _not_theirs(context: Context, rows: Mapping[int, Row], user: str) -> list[Re
             refusals.append(Refusal(ROWS, line, "the event is another user's"))
         elif str(row.get("item")) not in visible:
             refusals.append(Refusal(ROWS, line, f"there is no item '{row.get('item')}'"))
+        elif row.get("rating") is not None and not context.settings.rating_scale and not _fits(row["rating"], live):
+            refusals.append(Refusal(ROWS, line, "the rating is outside the range trained on: set `rating_scale`"))
     return refusals
+
+
+def _fits(rating: object, live: Live) -> bool:
+    """With no scale set, one user's rating of 1,000 would turn everyone else's into dislikes."""
+    with suppress(WorkspaceError):  # nothing is trained yet
+        if scale := live.view().data.feedback.rating_scale:
+            return isinstance(rating, int | float) and scale[0] <= rating <= scale[1]
+    return True
 
 
 def _store(context: Context, rows: list[Row]) -> IngestReport:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from kgrec.errors import InputError
 from kgrec.recommend import inspect
 from kgrec.recommend.news import Follower
-from kgrec.workspace.base import Base, Id
+from kgrec.workspace.base import Base, Id, optional
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ class People(Base):
         """Store events, with `record`'s keys, in one write. With `user`: only theirs, on items that they may see."""
         from kgrec.jobs.record import record
 
-        return record(self._context, events, None if user is None else str(user))
+        return record(self._context, self._live, events, optional(user))
 
     def set_interests(self, user: Id, keywords: Iterable[str]) -> None:
         """Replace a user's interest keywords."""

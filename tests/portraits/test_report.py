@@ -1,19 +1,13 @@
 """The report, in a real browser."""
 
-import shutil
-
-from playwright.sync_api import sync_playwright
-
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def test_the_page_is_whole_fits_a_phone_and_keeps_text_as_text(ws, plant, tmp_path):
+def test_the_page_is_whole_fits_a_phone_and_keeps_text_as_text(ws, plant, browser, tmp_path):
     plant(ws).ingest_items([{"item": f"chess-{n}", "title": MARKUP, "tags": f"chess|{MARKUP}"} for n in range(30)])
     ws.ingest_users([{"user": f"chess-fan-{n}", "<b>": MARKUP if n < 10 else f"rare{n % 3}"} for n in range(20)])
     gallery, requests = ws.portraits(report=tmp_path / "report.html"), []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 375, "height": 700})
+    with browser.new_page(viewport={"width": 375, "height": 700}) as page:
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
         assert requests == [page.url]

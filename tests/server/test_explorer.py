@@ -1,26 +1,16 @@
 """The explorer, in Chromium."""
 
 import re
-import shutil
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from kgrec.background.board import Request
 from kgrec.background.client import add_job
 from tests.server.conftest import HOSTILE
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as running:
-        yield running
 
 
 @pytest.fixture

@@ -106,3 +106,10 @@ def test_following_says_whose_lists_may_have_changed(library):
     library.ingest_groups([{"group": "pair", "user": "bo"}])
     library.record("bo", "film-1")
     assert follower.news() == ({"bo", "pair"}, True)
+
+
+def test_a_user_cannot_stretch_the_rating_scale_for_everyone(ws):
+    ws.ingest_events([{"user": "bo", "item": item, "rating": rating} for item, rating in (("a", 1), ("b", 5))])
+    ws.train("popular")
+    report = ws.record_many([{"user": "ann", "item": "a", "rating": rating} for rating in (4, 1000)], user="ann")
+    assert (report.stored, [refusal.line for refusal in report.refusals]) == (1, [2])

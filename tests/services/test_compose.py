@@ -14,7 +14,7 @@ from services.install import HOME
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {f"{name}_PASSWORD": f"chosen-for-{name}" for name in ("MONGODB", "NEO4J", "ELASTICSEARCH", "REDIS")}
-PASSWORDS["KGREC_ADMIN_TOKEN"] = "chosen-for-the-api"
+TOKEN = {"KGREC_ADMIN_TOKEN": "chosen-for-the-api"}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def config():
 
 @pytest.fixture(scope="module")
 def services(config):
-    result = config(PASSWORDS)
+    result = config(PASSWORDS | TOKEN)
     assert (result.returncode, result.stderr) == (0, "")
     return json.loads(result.stdout)["services"]
 
@@ -68,6 +68,6 @@ def test_workers_can_scale_and_name_each_server_as_kgrec_expects(services):
 def test_the_api_shares_the_workers_stores_and_alone_has_the_token(services):
     api, worker = services["api"], services["worker"]
     assert api["command"][:2] == ["kgrec", "serve"]
-    assert api["environment"] == worker["environment"] | {"KGREC_ADMIN_TOKEN": PASSWORDS["KGREC_ADMIN_TOKEN"]}
+    assert api["environment"] == worker["environment"] | TOKEN
     assert [(port["host_ip"], port["target"]) for port in api["ports"]] == [("127.0.0.1", 8000)]
     assert (api["build"], api["depends_on"]) == (worker["build"], worker["depends_on"])
