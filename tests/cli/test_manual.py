@@ -1,4 +1,4 @@
-"""The examples in the README and the tutorial run as written."""
+"""The examples in the README and the tutorial run as written, and the manual is whole."""
 
 import os
 import re
@@ -7,6 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+from kgrec.cli.app import app
+from kgrec.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]
 
@@ -36,3 +40,25 @@ def test_examples(tmp_path, page):
     ]
     assert len(outputs) == 2
     assert all("“Tides of the North Sea”" in output for output in outputs)
+
+
+def test_the_reference_has_every_command_and_method():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    commands = [f"kgrec {name}" for name in typer.main.get_command(app).commands]
+    methods = [f"ws.{name}" for name in dir(Workspace) if not name.startswith("_")]
+    assert [name for name in commands + methods if not re.search(rf"{name}\b", page)] == []
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, file, anchor))
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
