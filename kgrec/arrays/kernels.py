@@ -16,6 +16,7 @@ from numpy import ndarray
 
 LOADING_SECONDS = 0.5  # about what Numba takes to load compiled code
 MAX_INTERPRETED_ROWS = 2000
+BAND = 20  # floats that differ only in these last bits, by an eighth at most, share a band of a histogram
 NOT_NEGATIVE = 2**31 - 1  # a column masked with this needs no check for counting from the end
 
 _interpret_until = 0.0
@@ -56,6 +57,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 class Scratch(NamedTuple):
     zeros: ndarray  # an accumulator, which kernels leave all zero
     used: ndarray  # room to list its cells in use
+    floats: ndarray  # and their values,
+    bits: ndarray  # which these are the bits of
+    bands: ndarray  # a histogram of those, left all zero
     soiled: ndarray  # an accumulator that holds anything
 
 
@@ -64,7 +68,8 @@ def scratch(width: int) -> Scratch:
     arrays = getattr(_scratch, "arrays", None)
     if arrays is None or len(arrays.zeros) <= width:
         size = 2 * width + 1
-        arrays = _scratch.arrays = Scratch(np.zeros(size), np.empty(size, np.int32), np.zeros(size))
+        used, floats, bands = np.empty(size, np.int32), np.empty(size, np.float32), np.zeros(2**31 >> BAND, np.int32)
+        arrays = _scratch.arrays = Scratch(np.zeros(size), used, floats, floats.view(np.int32), bands, np.zeros(size))
     return arrays
 
 
@@ -74,7 +79,8 @@ def top_of_product(
     a_starts: ndarray, a_columns: ndarray, a_values: ndarray,
     b_starts: ndarray, b_columns: ndarray, b_values: ndarray,
     barred_starts: ndarray, barred: ndarray, allowed: ndarray, n: int,
-    sums: ndarray, used: ndarray, starts: ndarray, columns: ndarray, values: ndarray,
+    sums: ndarray, used: ndarray, floats: ndarray, bits: ndarray, bands: ndarray,
+    starts: ndarray, columns: ndarray, values: ndarray,
 ) -> int:
     """Each row's n greatest positive cells of a @ b, greatest first, and the lower column first in a tie."""
     for row in range(len(a_starts) - 1):
@@ -92,50 +98,35 @@ def top_of_product(
                 if barred[i] < len(sums):
                     sums[barred[i]] = 0
 
-        # A heap with the worst kept cell at its root takes in the cells, and then gives them back in order.
-        base, size = starts[row], 0
-        for step in range(count + min(n, count)):
-            if step < count:
-                column = used[step]
-                value = np.float32(sums[column])
-                sums[column] = 0
-                if value <= 0 or (size == n and value < values[base]) or (len(allowed) and not allowed[column]):
-                    continue
-                if size < n:
-                    at = size
-                    size += 1
-                    starts[row + 1] = base + size
-                    while at:
-                        parent = base + (at - 1) // 2
-                        if values[parent] < value or (values[parent] == value and columns[parent] > column):
-                            break
-                        values[base + at], columns[base + at] = values[parent], columns[parent]
-                        at = parent - base
-                    values[base + at], columns[base + at] = value, column
-                    continue
-                if value == values[base] and column > columns[base]:
-                    continue
-            elif size > 1:
-                size -= 1
-                value, column = values[base + size], columns[base + size]
-                values[base + size], columns[base + size] = values[base], columns[base]
-            else:
-                break
-            at = 0
-            while 2 * at + 1 < size:
-                child = base + 2 * at + 1
-                if child + 1 < base + size and (
-                    values[child + 1] < values[child]
-                    or (values[child + 1] == values[child] and columns[child + 1] > columns[child])
-                ):
-                    child += 1
-                if value < values[child] or (value == values[child] and column > columns[child]):
-                    break
-                values[base + at], columns[base + at] = values[child], columns[child]
-                at = child - base
-            values[base + at], columns[base + at] = value, column
-        if size == 0:
-            starts[row + 1] = base
+        # Positive floats sort as their bits do. A histogram of the leading bits finds a level that about n cells pass.
+        for i in range(count):
+            column = used[i]
+            floats[i] = sums[column] if sums[column] > 0 and (len(allowed) == 0 or allowed[column]) else 0.0
+            sums[column] = 0
+        least, passing = 1, count
+        if count > 2 * n:
+            band, passing = 0, 0
+            for i in range(count):
+                bands[bits[i] >> BAND] += 1
+                band = max(band, bits[i] >> BAND)
+            highest = band
+            while passing < n:
+                passing, band = passing + bands[band], band - 1
+            least = max((band + 1) << BAND, 1)
+            for band in range(highest + 1):
+                bands[band] = 0
+        # A key sorts by value, the greatest first, and then by column.
+        keys, size = np.empty(passing, np.int64), 0
+        for i in range(count):
+            if bits[i] >= least:
+                keys[size] = (-int(bits[i]) << 32) + used[i]
+                size += 1
+        keys[:size].sort()
+        starts[row + 1] = starts[row] + min(size, n)
+        for i in range(min(size, n)):
+            key = int(keys[i])
+            bits[i] = -(key >> 32)
+            columns[starts[row] + i], values[starts[row] + i] = key & NOT_NEGATIVE, floats[i]
     return starts[len(starts) - 1]
 
 

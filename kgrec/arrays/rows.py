@@ -216,11 +216,14 @@ class Rows:
             room = min(room, int((other.starts[middles + 1] - other.starts[middles]).sum()))
         starts = np.zeros(len(self.starts), np.int64)
         columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-        barred, (sums, used, _) = _NOTHING if barred is None else barred, kernels.scratch(other.width)
+        barred, (sums, used, floats, bits, bands, _) = (
+            _NOTHING if barred is None else barred,
+            kernels.scratch(other.width),
+        )
         count = kernels.top_of_product(
             self.starts, self.columns, self.values, other.starts, other.columns, other.values,
             barred.starts, barred.columns, _NO_MASK if allowed is None else allowed, n,
-            sums, used, starts, columns, values,
+            sums, used, floats, bits, bands, starts, columns, values,
         )  # fmt: skip
         return Rows(starts, columns[:count], values[:count], other.width)
 

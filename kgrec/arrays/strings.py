@@ -79,7 +79,10 @@ class IdMap:
         """Its number, or -1."""
         if id in self.added:
             return self.added[id]
-        return next((number for number in self._packed_with(digest(id)) if self.strings[number] == id), -1)
+        for number in self._packed_with(digest(id)):
+            if self.strings[number] == id:
+                return number
+        return -1
 
     def lookup(self, ids: Iterable[str]) -> ndarray:
         ids = list(ids)

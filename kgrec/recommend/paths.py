@@ -27,6 +27,7 @@ class Paths:
         ends = np.array(pairs, np.int64).reshape(-1, 2)
         shared = zip(self._about.shared(self._about, ends), self._text.shared(self._text, ends), strict=True)
         self._shared = dict(zip(pairs, shared, strict=True))
+        self._ties: dict[tuple[int, int], tuple[str, str, str, str]] = {}
 
     def from_entities(self, entities: Rows, item: int) -> Path | None:
         """From those in the first row."""
@@ -90,17 +91,25 @@ class Paths:
 
     def _tie(self, item: int, cell: int) -> tuple[str, str, Step]:
         """How an item stands to the entity in one of its cells: said of two items, said of one, and as an edge."""
-        catalogue = self._catalogue
-        edge, entity = catalogue.annotations.edge(cell), self._about.columns.item(cell)
-        step = self._step(catalogue.items[item], edge, catalogue.entities[entity])
-        name, relation = catalogue.labels[entity], catalogue.labels[edge.relation]
-        if step.relation == MENTIONS and not name.islower():
-            return f"mention {name}", f"mentions {name}", step
-        if step.relation == MENTIONS or relation in SUBJECT_RELATIONS:
-            return f"are about {name}", f"is about {name}", step
-        if edge.outward:
-            return f"have {relation}: {name}", f"has {relation}: {name}", step
-        return f"are linked from {name} by “{relation}”", f"is linked from {name} by “{relation}”", step
+        key = self._catalogue.annotations.relations.item(cell), self._about.columns.item(cell)
+        if key not in self._ties:
+            self._ties[key] = self._worded(self._catalogue.annotations.edge(cell), key[1])
+        (of_two, of_one, relation, entity), id = self._ties[key], self._catalogue.items[item]
+        return of_two, of_one, Step(id, relation, entity) if key[0] > 0 else Step(entity, relation, id)
+
+    def _worded(self, edge: Edge, entity: int) -> tuple[str, str, str, str]:
+        """The two wordings, and the IRIs of the relation and the entity."""
+        labels, iris = self._catalogue.labels, self._catalogue.entities
+        name, relation, iri = labels[entity], labels[edge.relation], iris[edge.relation]
+        if iri == MENTIONS and not name.islower():
+            words = f"mention {name}", f"mentions {name}"
+        elif iri == MENTIONS or relation in SUBJECT_RELATIONS:
+            words = f"are about {name}", f"is about {name}"
+        elif edge.outward:
+            words = f"have {relation}: {name}", f"has {relation}: {name}"
+        else:
+            words = f"are linked from {name} by “{relation}”", f"is linked from {name} by “{relation}”"
+        return *words, iri, iris[entity]
 
     def _step(self, row: str, edge: Edge, column: str) -> Step:
         relation = self._catalogue.entities[edge.relation]

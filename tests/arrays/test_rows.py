@@ -42,6 +42,16 @@ def test_products(compiled, seed, height, middle, width, n):
     assert at.tolist() == dots.tolist() == (a @ b)[cells.rows, cells.columns].tolist()
 
 
+@seeded
+@given(st.integers(0, 10**6), st.integers(1, 200))
+def test_the_top_of_values_of_every_size_and_sign(seed, n):
+    rng = np.random.default_rng(seed)
+    values = (rng.choice([-1, 0, 1, 1], 300) * 10 ** rng.uniform(-30, 30, 300)).astype(np.float32)
+    top = Rows.of([300], np.arange(300), values, 300).top(n)
+    best = [column for column in np.argsort(-values)[:n] if values[column] > 0]
+    assert (top.columns.tolist(), top.values.tolist()) == (best, values[best].tolist())
+
+
 @pytest.mark.parametrize("compiled", [True, False])
 @seeded
 @given(st.integers(0, 10**6), sizes, sizes)
