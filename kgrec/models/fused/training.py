@@ -15,7 +15,7 @@ from kgrec.models import NOT_SOURCES, model_class
 from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import Model, Training
 from kgrec.models.fused import groups
-from kgrec.models.fused.learning import Lessons, learn
+from kgrec.models.fused.learning import PRICE, Lessons, learn
 from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, USUAL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Ranker
 from kgrec.models.fused.signals import ESSENTIAL, Signal, possible_signals
@@ -28,7 +28,7 @@ MAX_LISTS = 16_000  # over all folds, which bounds the memory
 SAMPLE = 5000  # cases on which settings and proposers are chosen
 MIN_CASES = 300
 SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
-ENTRY_COST = 800  # in microseconds, as `learn` counts: an extra source has to save about 0.5% of the loss
+ENTRY_SHARE = 0.005  # of the loss, which an extra source has to save
 GROUP_FOLDS = 25
 
 
@@ -111,7 +111,7 @@ def _screened(trial: Training, signals: list[Signal], cases: splits.Cases) -> li
         return []
     heard = signals + offered
     lessons, blend = list(_lessons(_panel(trial, heard), cases, 2, rng)), np.array([signal.blend for signal in heard])
-    _, used, _ = learn(lessons, blend, np.repeat([0, ENTRY_COST], [len(signals), len(offered)]), rng)
+    _, used, _ = learn(lessons, blend, np.repeat([0, ENTRY_SHARE / PRICE], [len(signals), len(offered)]), rng)
     return [heard[at] for at in used if at >= len(signals)]
 
 

@@ -67,7 +67,7 @@ class Lsgnn(Model):
     recent: int  # 0 without the short-term module
     rating_head: RatingHead | None
     summary: str
-    basis, cost, uses_embeddings = Basis.USAGE, 400, True
+    basis, cost, uses_embeddings = Basis.USAGE, 200, True
     parts = (Content, Portable, RatingHead)
     name: ClassVar[str] = "lsgnn"
     options: ClassVar[type[LsgnnOptions]] = LsgnnOptions

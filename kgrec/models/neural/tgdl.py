@@ -118,7 +118,7 @@ class Tgdl(Model):
     describer: Portable | None
     categories: dict[str, Categories]
     summary: str
-    basis, cost = Basis.SEQUENCE, 400
+    basis, cost = Basis.SEQUENCE, 200
     parts = (HistoryReader, Categories, Content, Portable)
     name: ClassVar[str] = "tgdl"
     options: ClassVar[type[TgdlOptions]] = TgdlOptions

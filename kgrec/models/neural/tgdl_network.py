@@ -86,7 +86,7 @@ class Attentive(nn.Module):
         super().__init__()
         size, self.timed = options.size, options.time
         self.by_distance = nn.Parameter(-0.3 * torch.arange(options.length).log1p()[:, None].repeat(1, HEADS))
-        self.by_gap, self.since_last = table(GAPS, HEADS, 0), table(GAPS, size, 0)
+        self.by_gap, self.since_last = table(GAPS, HEADS, 0), table(GAPS, size, 0.5)
         self.norms = nn.ModuleList(nn.LayerNorm(size) for _ in range(2))
         self.inward, self.outward = nn.Linear(size, 3 * HEADS * (size // HEADS)), nn.Linear(size // HEADS * HEADS, size)
         self.feed = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, size))

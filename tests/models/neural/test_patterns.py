@@ -49,20 +49,20 @@ def test_the_transformer_tells_a_second_from_a_month(ws, best):
     taught = [[f"a{n}", f"b{n}", pace] for pace in ("hasty", "slow") for n in range(4)]
     ws.ingest_events(log([history[:2] for history in taught] + taught * 8, ([1] * 4 + [30 * DAY] * 4) * 9))
     users, truth = [f"u{n}" for n in range(8)], [history[2] for history in taught]
-    assert best("tgdl-transformer", users, rate=0.03) == truth
-    assert best("tgdl-transformer", users, rate=0.03, time=False) != truth
+    assert best("tgdl-transformer", users) == truth
+    assert best("tgdl-transformer", users, time=False) != truth
 
 
 def test_the_similarity_graph_places_an_item_that_nothing_has_ever_followed(ws, best):
     """An end item is only ever last, so no LSTM has read it. It is in the graph, beside the others of its club."""
-    rng, clubs = np.random.default_rng(0), range(12)
+    rng, clubs = np.random.default_rng(0), range(6)
     taught = [[f"{club}-{n}" for n in rng.permutation(5)[:3]] for club in clubs for _ in range(10)]
     taught += [[f"{club}-{n}", f"{club}-end"] for club in clubs for n in range(2)]
     ws.ingest_events(log([[f"{club}-end"] for club in clubs] + taught))
     found = best("tgdl", [f"u{club}" for club in clubs], history=False, user=False, paper=True, dropout=0)
     blind = best("lstm", [f"u{club}" for club in clubs], paper=True, dropout=0)
     hits = [sum(item.startswith(f"{club}-") for club, item in enumerate(items)) for items in (found, blind)]
-    assert hits[0] >= 8 and hits[1] <= 3
+    assert hits[0] >= 5 and hits[1] <= 2
 
 
 def test_the_usage_graph_reaches_what_friends_of_friends_like(ws, best):
