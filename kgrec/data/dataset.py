@@ -43,8 +43,8 @@ class Dataset:
     @cached_property
     def ages(self) -> ndarray:
         """For each liking, the share of the likings that came later: a clock that suits any log's pace."""
-        times = self.histories.times
-        return 1 - np.sort(times).searchsorted(times, "right") / max(len(times), 1)
+        _, moments, counts = np.unique(self.histories.times, return_inverse=True, return_counts=True)
+        return (1 - counts.cumsum() / max(len(moments), 1))[moments]
 
     @cached_property
     def personal(self) -> ndarray:
