@@ -155,7 +155,8 @@ class Rows:
 
     def ends(self, weights: ndarray) -> Rows:
         """The end of each row: its last cell times the first weight, the one before it times the second, and so on."""
-        return Rows(*kernels.ends_of_rows(*self.parts, weights), self.width)
+        starts, columns, values = kernels.ends_of_rows(*self.parts, weights)
+        return Rows(starts, columns, values, self.width)
 
     def of_cells(self, starts: ndarray, cells: ndarray) -> Rows:
         return Rows(starts, self.columns[cells], self.values[cells], self.width)
