@@ -68,6 +68,10 @@ def encoded(monkeypatch):
             vectors = np.array([np.random.default_rng(crc32(t.encode())).normal(size=8) for t in texts], np.float32)
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+        def tokens(self, texts, most, size):
+            generators = [np.random.default_rng(crc32(text.encode())) for text in texts]
+            return [rng.normal(size=(3, size)).astype(np.float16) for rng in generators]
+
     monkeypatch.setattr("kgrec.jobs.embed.encoder", lambda name: Encoder())
     monkeypatch.setenv("KGREC_ENCODER", "stand-in")
     return seen
@@ -154,6 +158,9 @@ def test_every_model_gives_the_lists_of_a_training_in_process(encoded, worker, j
     for one in (ws, worker.ws):
         one.ingest_items(items)
         one.ingest_events(events)
+        one.settings.models.update(
+            {name: {"epochs": 1} for name in ("tgdl", "tgdl-transformer", "lstm", "lsgnn", "lightgcn")}
+        )
     encoded.clear()
     job = jobs.train(*reversed(MODELS))
     worker.work(until="dataset")

@@ -74,7 +74,7 @@ def test_it_learns_that_users_go_on_in_order_and_says_so(learned):
         assert any("usage" in reason or "same time" in reason for reason in first.reasons)
     snapshot = Snapshot.published(learned.stores.records)
     kept = snapshot.models["fused"].panel.signals
-    assert len(kept) < len(possible_signals(snapshot.data, [])) - 5
+    assert len(kept) < len(possible_signals(snapshot.data)) - 5
 
 
 def test_it_ranks_new_items_and_serves_stated_interests(learned, tmp_path):

@@ -73,9 +73,8 @@ TIMED = [
 ESSENTIAL = {("text-neighbours", WHOLE), ("graph-walk", WHOLE), ("item-graph", WHOLE), ("next-item", RECENT)}
 
 
-def possible_signals(data: Dataset, extra_sources: list[str]) -> list[Signal]:
-    own = {signal.source for signal in UNTIMED + TIMED}
-    signals = UNTIMED + [Signal(name, WHOLE, 30) for name in extra_sources if name not in own]
+def possible_signals(data: Dataset) -> list[Signal]:
+    signals = UNTIMED
     if data.has_times:  # the later likings say more, so the whole history proposes less
         signals = [Signal(s.source, s.view, min(s.proposals, 20), s.blend) for s in signals] + TIMED
     has_embeddings = bool(data.catalogue.embeddings.vectors.size)

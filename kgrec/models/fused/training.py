@@ -18,7 +18,7 @@ from kgrec.models.fused import groups
 from kgrec.models.fused.learning import PRICE, Lessons, learn
 from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, USUAL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Ranker
-from kgrec.models.fused.signals import ESSENTIAL, Signal, possible_signals
+from kgrec.models.fused.signals import ESSENTIAL, TIMED, UNTIMED, WHOLE, Signal, possible_signals
 from kgrec.models.fused.traits import item_traits
 
 FOLD_BUDGET = 400_000  # likings, over all folds: a small log is split several times; twice that with times
@@ -29,12 +29,13 @@ SAMPLE = 5000  # cases on which settings and proposers are chosen
 MIN_CASES = 300
 SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
 ENTRY_SHARE = 0.005  # of the loss, which an extra source has to save
+EXTRA_PROPOSALS = 20
 GROUP_FOLDS = 25
 
 
 def fit_panel(training: Training) -> tuple[Panel, Ranker, str]:
     data, rng = training.data, np.random.default_rng(training.settings.seed)
-    signals = possible_signals(data, [])
+    signals = possible_signals(data)
     count = int(np.clip(FOLD_BUDGET * (1 + data.has_times) // max(len(data.histories.times), 1), 1, MAX_FOLDS))
     parts = []
     for number, fold in enumerate(splits.folds(data, count, MAX_CASES, rng)):
@@ -105,8 +106,8 @@ def _screened(trial: Training, signals: list[Signal], cases: splits.Cases) -> li
     """
     names = [name for name in trial.requested if name not in NOT_SOURCES]
     names = [name for name in names if model_class(name).baseline_of not in names]
-    own, rng = {signal.source for signal in signals}, np.random.default_rng(trial.settings.seed)
-    offered = [signal for signal in possible_signals(trial.data, names) if signal.source not in own]
+    own, rng = {signal.source for signal in UNTIMED + TIMED}, np.random.default_rng(trial.settings.seed)
+    offered = [Signal(name, WHOLE, EXTRA_PROPOSALS) for name in names if name not in own]
     if not offered or len(cases) < MIN_CASES:
         return []
     heard = signals + offered
