@@ -29,7 +29,7 @@ REPLAYED = 30_000  # the latest steps that are kept
 TAU = 0.2  # how fast the target networks follow
 NOISE = 2.0  # on average, as a share of the spread of the scores in a pool
 ACTOR_RATE = 0.3  # as a share of the critic's
-SOFTNESS = 4.0  # of the blend that stands for a pick, in spreads: a sharp one is blind to all but the favourites
+SOFTNESS = 16.0  # of the blend that stands for a pick, in spreads: a sharp one is blind to all but the favourites
 
 
 class Situations(NamedTuple):

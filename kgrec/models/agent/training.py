@@ -30,6 +30,8 @@ LESSONS_AN_UPDATE = 10  # a small log gives a simulator that is not worth studyi
 LEAST_UPDATES = 50
 JUDGES = 4  # one user in this many is kept out of the simulator that DDPG trains in
 JUDGED_VISITS = 300
+SURE = 3  # standard errors
+SLACK = 0.15  # of the rewards' spread: a simulator can err by nearly this much, however many visits are averaged
 
 Weights = dict[str, ndarray]
 
@@ -95,9 +97,10 @@ def train(
 
 
 def _is_better(warm: Network, actor: Network, lessons: Lessons, options: AgentOptions, seed: int) -> bool:
-    """By two standard errors, in a simulator of other users: an actor can learn to please the one it trained in."""
+    """In a simulator of other users: an actor can learn to please the one it trained in."""
     simulator = Simulator(warm.tastes, lessons, options.state_weight)
     beginnings = lessons.beginnings(JUDGED_VISITS, np.random.default_rng(seed))
+    discounts = options.discount ** np.arange(STEPS)
 
     def returns(*networks: Network) -> ndarray:
         visits, total = Visits(*beginnings), np.zeros(JUDGED_VISITS)
@@ -106,8 +109,9 @@ def _is_better(warm: Network, actor: Network, lessons: Lessons, options: AgentOp
             weights = np.sum([network.weights(states) for network in networks], axis=0)
             scores = pool_scores(weights, warm.tastes.vectors, visits.pools)
             _, rewards = visits.show(scores, warm.places, simulator.audience(states))
-            total += options.discount**step * list_reward(rewards, options.shaping)
+            total += discounts[step] * list_reward(rewards, options.shaping)
         return total
 
-    gains = returns(warm, actor) - returns(warm)
-    return bool(gains.mean() > 2 * gains.std() / np.sqrt(min(JUDGED_VISITS, len(np.unique(lessons.users)))))
+    gains = (returns(warm, actor) - returns(warm)) / discounts.sum()
+    error = gains.std() / np.sqrt(min(JUDGED_VISITS, len(np.unique(lessons.users))))
+    return bool(gains.mean() > max(SURE * error, SLACK * np.nan_to_num(lessons.rewards[:, 0]).std()))
