@@ -1,6 +1,6 @@
 """Whole commands on generated data, at one size and at ten times that size: python benchmarks/scale.py
 
-The small size has 1 million events, 100,000 users and 10,000 items. The whole run takes about 15 minutes of one core.
+The small size has 1 million events, 100,000 users and 10,000 items. The whole run takes about 17 minutes of one core.
 The encoder and the name finder, whose time is linear in the text, are off unless --pretrained is given. The export is
 of every user at the small size. At the large size it is of one in 50, and is scaled up, unless --all-users is given.
 """
@@ -102,7 +102,8 @@ def while_reading(data: Path) -> dict[str, Cost]:
     with kgrec.open(data / "workspace") as ws:
         calls = [timed(ws.recommend, user) for user in first_users(data, 1100)]
         costs = {"one recommend, in Python": median(calls[100:])}
-        costs["add 100 documents"] = run(*KGREC, "-w", ws.folder, "ingest", "documents", data / "documents")
+        adding = run(*KGREC, "-w", ws.folder, "ingest", "documents", data / "documents")
+        costs["add 100 documents"] = adding._replace(memory=0)  # which may be this process's
         costs["a running reader's next call"] = timed(ws.similar, "0.md")
     return costs
 
