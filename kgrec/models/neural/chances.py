@@ -23,7 +23,7 @@ class Chances(Scores):
 
     def top(self, n: int) -> Rows:
         parts, totals, allowed = [], [], self.queries.allowed
-        for rows, weights, total in self._blocks():
+        for weights, total in self._blocks():
             if allowed is not None:
                 weights *= allowed[: len(self.items)]
             parts.append(Rows.top_of_dense(weights, n))
@@ -32,16 +32,16 @@ class Chances(Scores):
         return self._best_of(Rows.stacked(parts), n)
 
     def at(self, cells: Rows) -> ndarray:
-        known = cells.spread(self.wanted.any(axis=1)) & (cells.columns < len(self.items))
+        known = cells.spread(np.count_nonzero(self.wanted, axis=1) > 0) & (cells.columns < len(self.items))
         logits = cells.dense_dots(self.wanted, self.items) - cells.spread(self._log_totals)
         return np.exp(np.where(known, np.minimum(logits, 0), NEVER))
 
     @lazy
     def _log_totals(self) -> ndarray:
-        return np.concatenate([total for _, _, total in self._blocks()])
+        return np.concatenate([total for _, total in self._blocks()])
 
-    def _blocks(self) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
-        """Some rows; e to the power of their logits, scaled to at most 1; and the logs of their unscaled sums."""
+    def _blocks(self) -> Iterator[tuple[ndarray, ndarray]]:
+        """For some rows at a time: e to the power of their logits, scaled to at most 1, and its unscaled log sums."""
         for rows in blocks(len(self.wanted), 1 + CELLS_A_BLOCK // len(self.items)):
             logits = self.wanted[rows] @ self.items.T
             barred = self.queries.barred.take(rows)
@@ -49,4 +49,4 @@ class Chances(Scores):
             logits[barred.rows, barred.columns] = NEVER
             most = logits.max(axis=1, keepdims=True, initial=NEVER / 2)
             weights = np.exp(logits - most) * self.wanted[rows].any(axis=1, keepdims=True)
-            yield rows, weights, most[:, 0] + np.log(np.maximum(weights.sum(axis=1), 1))
+            yield weights, most[:, 0] + np.log(np.maximum(weights.sum(axis=1), 1))

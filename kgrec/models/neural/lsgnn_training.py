@@ -123,7 +123,7 @@ def fit_lsgnn(kind: type[Kind], training: Training) -> Kind:
         own = array(network.own) if options.short_term and not options.paper else np.zeros((0, TEXT_SIZE), np.float32)
         examples = nodes[:1], features[None, :1], np.zeros((1, 1, TEXT_SIZE), np.float32)
         exported = Portable.of(network.asker, *examples)
-    worded = np.any([features.any(axis=1), *(list(map(len, half)) for half in texts)], axis=0)
+    worded = features.any(axis=1) | (sum(np.array(list(map(len, half))) for half in texts) > 0)
     answers[~(used | (worded & options.short_term & options.item_text)), -1] = NEVER
     users = nodes[: len(liked), 0] * (liked.lengths > 0)[:, None]
     neighbours = nodes[len(liked) :, :-1] * (course.graph.item_roots * used)[:, None, None]

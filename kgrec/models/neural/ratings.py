@@ -34,7 +34,7 @@ class RatingHead:
                 wanted = self._described(asked.columns[cells[block]])
                 [found] = self.network(wanted, self._described(items), given[None], distances[None])
                 scores[cells[block]] = found[0]
-        return np.clip(self.mean + self.spread * scores, *self.scale)
+        return np.clip(self.mean + self.spread * scores, self.scale[0], self.scale[1])
 
     def _described(self, items: ndarray) -> ndarray:
         """An item that came after training is all zeros."""

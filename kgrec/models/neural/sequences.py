@@ -77,7 +77,7 @@ def gaps(times: ndarray) -> ndarray:
 def held_out(rows: Rows, timed: bool, rng: np.random.Generator) -> ndarray | None:
     """Which cells to validate on: the last few of some rows. None if there would be too few."""
     least, most = VALIDATION_EVENTS
-    each = np.minimum((rows.lengths + 2) // 5, np.clip(most // max(np.count_nonzero(rows.lengths), 1), 1, 5))
+    each = np.minimum((rows.lengths + 2) // 5, np.clip(most // max(int(np.count_nonzero(rows.lengths)), 1), 1, 5))
     shuffled = rng.permutation(len(rows))
     each[shuffled[each[shuffled].cumsum() > most]] = 0
     hidden = np.zeros(len(rows.columns), bool)

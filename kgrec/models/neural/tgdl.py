@@ -27,7 +27,7 @@ class TgdlOptions(RankingOptions, frozen=True):
     history: bool = True  # the three parts
     graph: bool = True
     user: bool = True
-    content: bool = False  # item vectors start from text and the knowledge graph
+    content: bool = True  # item vectors start from text and the knowledge graph
     time: bool = True  # a Transformer sees the time between events
     categories: list[str] | None = None  # columns; None: those that look like categories
     size: Count = 50
@@ -41,7 +41,6 @@ class TgdlOptions(RankingOptions, frozen=True):
 
 
 class TransformerOptions(TgdlOptions, frozen=True):
-    content: bool = True
     categories: list[str] | None = []  # noqa: RUF012  (msgspec copies it)
     size: Count = 64
 
@@ -49,6 +48,7 @@ class TransformerOptions(TgdlOptions, frozen=True):
 class LstmOptions(TgdlOptions, frozen=True):
     graph: bool = False
     user: bool = False
+    content: bool = False
     categories: list[str] | None = []  # noqa: RUF012
 
 
@@ -118,7 +118,7 @@ class Tgdl(Model):
     describer: Portable | None
     categories: dict[str, Categories]
     summary: str
-    basis, cost = Basis.SEQUENCE, 200
+    basis, cost, uses_embeddings = Basis.SEQUENCE, 200, True
     parts = (HistoryReader, Categories, Content, Portable)
     name: ClassVar[str] = "tgdl"
     options: ClassVar[type[TgdlOptions]] = TgdlOptions
@@ -172,13 +172,13 @@ class Tgdl(Model):
 
 @dataclass
 class TgdlTransformer(Tgdl):
-    """`tgdl-transformer`: causal Transformers for the LSTMs, and item vectors that start from text and graph."""
+    """`tgdl-transformer`: causal Transformers for the LSTMs, which also see the time between events."""
 
-    name, options, transformer, uses_embeddings = "tgdl-transformer", TransformerOptions, True, True
+    name, options, transformer = "tgdl-transformer", TransformerOptions, True
 
 
 @dataclass
 class Lstm(Tgdl):
     """`lstm`: TGDL's first part alone."""
 
-    name, options, baseline_of = "lstm", LstmOptions, "tgdl"
+    name, options, baseline_of, uses_embeddings = "lstm", LstmOptions, "tgdl", False

@@ -122,7 +122,7 @@ def fit_tgdl(kind: type[Kind], training: Training) -> Kind:
     data, options, seed = training.data, training.options(kind.name, kind.options), training.settings.seed
     catalogue, items = data.catalogue, np.arange(len(data.catalogue))
     columns = {} if training.trial else _columns(catalogue, options.categories, kind.name)
-    content = Content.fit(catalogue, np.random.default_rng(seed)) if options.content else None
+    content = Content.fit(catalogue, np.random.default_rng(seed)) if options.content and not options.paper else None
     features = content.vectors(catalogue, items) if content else np.zeros((len(items), 0), np.float32)
     with loop.seeded(seed):
         network = TgdlNetwork(options, data.liked.lengths, torch.as_tensor(features), kind.transformer)
@@ -133,7 +133,7 @@ def fit_tgdl(kind: type[Kind], training: Training) -> Kind:
         steps, answers = map(array, course.tables())
         answers[~steps.any(axis=(1, 2)), -1] = NEVER
         describer = None
-        if content and not options.paper:
+        if content:
             describer = Portable.of(network.describer, steps[:1, 0], steps[:1, 0], features[:1], np.ones(1, np.float32))
         reader = _reader(network, steps)
     each = replace(options, minutes=options.minutes * CATEGORY_TIME / max(len(columns), 1), length=50, user_dropout=0.3)

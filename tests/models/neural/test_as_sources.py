@@ -22,7 +22,6 @@ def fused(ws, training, monkeypatch):
             fits.append((name, training.trial))
             return object.__new__(cls)
 
-        monkeypatch.setattr(kind, "uses_embeddings", False)
         monkeypatch.setattr(kind, "fit", classmethod(fit))
         monkeypatch.setattr(
             kind, "score", lambda self, queries, liked=liked: listed(queries, liked.take(queries.users))
