@@ -9,8 +9,9 @@ import kgrec
 from kgrec.data.queries import Queries
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
+from kgrec.jobs.train import new_training
 from kgrec.models import MODELS, model_class
-from kgrec.models.base import Basis, Training
+from kgrec.models.base import Basis
 from kgrec.models.snapshot import Snapshot
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -34,7 +35,8 @@ def ws(tmp_path_factory, themed):
 
 @pytest.fixture(scope="module")
 def retrained(ws):
-    return Training(load_dataset(Context(ws.stores, ws.settings), True).data, ws.settings, tuple(MODELS))
+    context = Context(ws.stores, ws.settings)
+    return new_training(context, load_dataset(context, True).data, list(MODELS), None)
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,8 @@ Kind = TypeVar("Kind", bound=Lsgnn)
 class Batch(NamedTuple):
     order: ndarray  # this epoch's order of the likings
     places: ndarray  # in that order: the likings to foresee
+    users: ndarray
+    lengths: ndarray  # how many likings before each are read
 
 
 class LsgnnCourse:
@@ -35,20 +37,19 @@ class LsgnnCourse:
 
     def __init__(self, network: LsgnnNetwork, liked: Rows, timed: bool) -> None:
         self.network, self.options, self.liked, self.timed = network, network.options, liked, timed
-        self.graph, self.rivals, self._owners, self._ranks = UsageGraph(liked), Rivals(liked), liked.rows, liked.ranks
+        self.graph, self.rivals = UsageGraph(liked), Rivals(liked)
         self._window = self.options.recent if self.options.short_term else 1
 
     def batches(self, rng: np.random.Generator) -> list[Batch]:
-        order, places = sequences.in_order(self.liked, self.timed, rng), np.flatnonzero(self._ranks)
-        size, places = (
-            sequences.batch_size(len(places)),
-            rng.permutation(np.tile(places, sequences.rounds(len(places)))),
-        )
-        return [Batch(order, part) for part in np.array_split(places, -(-len(places) // size) or 1) if len(part)]
+        epoch, owners = sequences.an_epoch(self.liked, self.timed, rng)
+        users, lengths = epoch.spread(owners), epoch.ranks.clip(0, self._window)
+        places = rng.permutation(np.flatnonzero(lengths))
+        parts = np.array_split(places, -(-len(places) // sequences.batch_size(len(places))) or 1)
+        return [Batch(epoch.columns, part, users[part], lengths[part]) for part in parts if len(part)]
 
     def loss(self, batch: Batch) -> Tensor:
-        items, users = self.liked.columns[batch.order], self._owners[batch.places]
-        targets, lengths = items[batch.places], self._ranks[batch.places].clip(0, self._window)
+        items, users = self.liked.columns[batch.order], batch.users
+        targets = items[batch.places]
         # A liking's own edge would give it away, and no such edge is there when a user asks.
         layers = self.layers(NO_EDGES if self.options.paper else batch.order[batch.places])
         if self.options.paper:
@@ -57,7 +58,7 @@ class LsgnnCourse:
         else:
             drawn, places = self.rivals.draw(targets)
         answers = self.answers(drawn, layers)
-        wanted = self.wanted(users, layers, items, batch.places, lengths)
+        wanted = self.wanted(users, layers, items, batch.places, batch.lengths)
         if not self.options.paper:
             return self.rivals.loss(wanted, answers, places, users, targets) / len(targets)
         pairs = take(answers, places.reshape(2, -1))

@@ -1,6 +1,7 @@
 """Histories as the batches that networks read."""
 
 from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from kgrec.arrays.rows import Rows
 
 STEPS_AN_EPOCH = 72
 BATCH_SIZES = (64, 8192)  # the least and most events
-LEAST_STEPS = 12  # in an epoch: a small log is gone through several times
+LEAST_STEPS = 12  # in an epoch
 VALIDATION_EVENTS = (200, 4000)  # fewer tell nothing; more are not worth their time
 GAPS = 17  # classes of the time between two events: unknown, then under 3 s, 15 s and so on by fours
 
@@ -27,15 +28,22 @@ def batch_size(events: int) -> int:
     return int(np.clip(events // STEPS_AN_EPOCH, *BATCH_SIZES))
 
 
-def rounds(events: int) -> int:
-    """How many times an epoch goes through the events."""
-    return max(1, min(LEAST_STEPS * BATCH_SIZES[0] // max(events, 1), LEAST_STEPS))
-
-
 def in_order(rows: Rows, timed: bool, rng: np.random.Generator) -> ndarray:
     """The cells, row by row. With no times their order means nothing, so it is shuffled lest it be learned."""
     cells = np.arange(len(rows.columns))
     return cells if timed else np.lexsort((rng.random(len(cells)), rows.rows))
+
+
+def an_epoch(rows: Rows, timed: bool, rng: np.random.Generator) -> tuple[Rows, ndarray]:
+    """The sequences to go through, with cell numbers for columns; and the row that each comes from.
+
+    A small log is gone through several times, every other time shuffled. So few steps would only be learned by heart,
+    and what goes together says more about the rest of a list.
+    """
+    rounds = min(ceil(LEAST_STEPS * BATCH_SIZES[0] / max(len(rows.columns), 1)), LEAST_STEPS)
+    owners = np.tile(np.arange(len(rows)), rounds)
+    cells = np.concatenate([in_order(rows, timed and turn % 2 == 0, rng) for turn in range(rounds)])
+    return Rows.of(rows.lengths[owners], cells, (), len(rows.columns)), owners
 
 
 def windows(rows: Rows, length: int, timed: bool, rng: np.random.Generator) -> list[Windows]:
@@ -43,15 +51,16 @@ def windows(rows: Rows, length: int, timed: bool, rng: np.random.Generator) -> l
 
     Windows are sorted by length before they are batched, so there is next to no padding.
     """
-    order, ranks = in_order(rows, timed, rng), rows.ranks
+    rows, owners = an_epoch(rows, timed, rng)
+    order, ranks = rows.columns, rows.ranks
     left = rows.spread(rows.lengths) - 1 - ranks  # cells after this one
     shifts = rows.spread(rng.integers(length, size=len(rows)) * (rows.lengths > length + 1))
     starts = np.flatnonzero(((ranks == 0) | ((ranks + shifts) % length == 0)) & (left > 0))
     sizes = np.minimum(left, length - (ranks + shifts) % length)[starts]
-    picks = rng.permutation(np.tile(np.arange(len(starts)), rounds(sizes.sum())))
+    picks = rng.permutation(len(starts))
     picks = picks[np.argsort(sizes[picks], kind="stable")]
     numbers = (sizes[picks].cumsum() - 1) // batch_size(sizes.sum())
-    owners, batches = rows.rows, []
+    owners, batches = rows.spread(owners), []
     for batch in filter(len, np.split(picks, np.flatnonzero(np.diff(numbers)) + 1)):
         steps, ends = np.arange(sizes[batch].max() + 1), sizes[batch, None]
         batches.append(
@@ -76,7 +85,7 @@ def gaps(times: ndarray) -> ndarray:
 
 def held_out(rows: Rows, timed: bool, rng: np.random.Generator) -> ndarray | None:
     """Which cells to validate on: the last few of some rows. None if there would be too few."""
-    least, most = VALIDATION_EVENTS
+    least, most = VALIDATION_EVENTS[0], min(VALIDATION_EVENTS[1], len(rows.columns) // 10)
     each = np.minimum((rows.lengths + 2) // 5, np.clip(most // max(int(np.count_nonzero(rows.lengths)), 1), 1, 5))
     shuffled = rng.permutation(len(rows))
     each[shuffled[each[shuffled].cumsum() > most]] = 0

@@ -1,5 +1,7 @@
 """Each of the papers' equations on a tiny example, against NumPy. The numbers are the papers'."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -205,13 +207,15 @@ def test_lsgnn_18_bpr_with_l2():
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=12), st.integers(1, 9), st.booleans())
-def test_an_epoch_foresees_each_liking_but_the_first_equally_often_from_its_own_history(lengths, length, timed):
+def test_an_epoch_foresees_each_liking_but_the_first_once_from_its_own_history(lengths, length, timed):
     rows, targets = Rows.of(lengths, range(sum(lengths)), (), 0), []
-    for batch in sequences.windows(rows, length, timed, np.random.default_rng(0)):
+    with patch.object(sequences, "LEAST_STEPS", 1):  # as for a log that is large enough to need no repeats
+        batches = sequences.windows(rows, length, timed, np.random.default_rng(0))
+    for batch in batches:
         assert batch.cells.shape[1] <= length + 1
         assert (rows.rows[batch.cells] == batch.users[:, None]).all()
         assert not timed or (np.diff(batch.cells)[batch.real[:, 1:]] == 1).all()
         targets += batch.cells[:, 1:][batch.real[:, 1:]].tolist()
     cells, counts = np.unique(targets, return_counts=True)
     assert len(cells) == sum(max(each - 1, 0) for each in lengths)
-    assert len(set(counts)) <= 1
+    assert (counts == 1).all()

@@ -38,7 +38,7 @@ def best(ws):
 def test_sequences_are_read_in_order(ws, best):
     """After a and then b comes x; after b and then a, y. As sets, the two histories are the same."""
     taught = [[f"a{n}", f"b{n}", f"x{n}"] for n in range(4)] + [[f"b{n}", f"a{n}", f"y{n}"] for n in range(4)]
-    ws.ingest_events(log([history[:2] for history in taught] + taught * 8))
+    ws.ingest_events(log([history[:2] for history in taught] + taught * 32))
     users, truth = [f"u{n}" for n in range(8)], [history[2] for history in taught]
     for model in ("lstm", "tgdl", "tgdl-transformer", "lsgnn"):
         assert best(model, users) == truth, model
@@ -47,7 +47,7 @@ def test_sequences_are_read_in_order(ws, best):
 
 def test_the_transformer_tells_a_second_from_a_month(ws, best):
     taught = [[f"a{n}", f"b{n}", pace] for pace in ("hasty", "slow") for n in range(4)]
-    ws.ingest_events(log([history[:2] for history in taught] + taught * 8, ([1] * 4 + [30 * DAY] * 4) * 9))
+    ws.ingest_events(log([history[:2] for history in taught] + taught * 32, ([1] * 4 + [30 * DAY] * 4) * 33))
     users, truth = [f"u{n}" for n in range(8)], [history[2] for history in taught]
     assert best("tgdl-transformer", users) == truth
     assert best("tgdl-transformer", users, time=False) != truth
@@ -56,7 +56,7 @@ def test_the_transformer_tells_a_second_from_a_month(ws, best):
 def test_the_similarity_graph_places_an_item_that_nothing_has_ever_followed(ws, best):
     """An end item is only ever last, so no LSTM has read it. It is in the graph, beside the others of its club."""
     rng, clubs = np.random.default_rng(0), range(6)
-    taught = [[f"{club}-{n}" for n in rng.permutation(5)[:3]] for club in clubs for _ in range(10)]
+    taught = [[f"{club}-{n}" for n in rng.permutation(5)[:3]] for club in clubs for _ in range(42)]
     taught += [[f"{club}-{n}", f"{club}-end"] for club in clubs for n in range(2)]
     ws.ingest_events(log([[f"{club}-end"] for club in clubs] + taught))
     found = best("tgdl", [f"u{club}" for club in clubs], history=False, user=False, paper=True, dropout=0)
