@@ -6,6 +6,8 @@ import pytest
 
 import kgrec
 
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as the command line sets it, before torch loads
+
 THEMES = {
     "board": "corrugated board flute liner box crush strength",
     "glass": "glass bottle furnace cullet mould flint",

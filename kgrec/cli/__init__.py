@@ -12,6 +12,8 @@ def main() -> None:
     from kgrec.cli.app import app
     from kgrec.cli.output import plain
 
+    # torch's threads otherwise spin for milliseconds at each step, which on a busy machine slows training tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     gc.set_threshold(200_000)  # jobs build millions of lasting objects, which the default would scan again and again
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, as ids must survive
     warnings.showwarning = lambda message, *where, **more: print(f"warning: {plain(message)}", file=sys.stderr)

@@ -35,6 +35,7 @@ class Basis(Enum):
     USAGE = auto()
     SEQUENCE = auto()
     NEIGHBOURS = auto()
+    ATTRIBUTES = auto()
     MEMBERS = auto()
     GROUPS = auto()
     POPULARITY = auto()
