@@ -15,6 +15,7 @@ def main() -> None:
     # torch's threads otherwise spin for milliseconds at each step, which on a busy machine slows training tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     gc.set_threshold(200_000)  # jobs build millions of lasting objects, which the default would scan again and again
+    sys.setswitchinterval(0.0005)  # a thread that comes back from a kernel would wait 5 ms for one that writes results
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, as ids must survive
     warnings.showwarning = lambda message, *where, **more: print(f"warning: {plain(message)}", file=sys.stderr)
     try:

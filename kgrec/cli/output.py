@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -74,10 +75,11 @@ def _print_csv(results: Iterable[Any], columns: Sequence[str]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     values, score, title = attrgetter(*columns), columns.index("score"), columns.index("title")
+    inert_title = lru_cache(2**16)(_inert)  # the same titles come up in many lists
     for result in results:
         row = list(values(result))
         row[score] = f"{row[score]:.6g}"
-        row[title] = _inert(row[title])
+        row[title] = inert_title(row[title])
         if columns[-1] == "reasons":
             row[-1] = _inert(" | ".join(row[-1]))
         writer.writerow(row)
