@@ -99,12 +99,15 @@ class Queries:
         """The sum of the embeddings of what they liked."""
         return self.liked.dense_times(self.data.catalogue.embeddings.vectors)
 
-    def _with_stated(self, learned: Rows, space: int, n: int) -> Rows:
-        if not any(self.keywords):
-            return learned
+    @lazy
+    def _stated(self) -> list[Rows]:
+        """Users x terms, and users x entities."""
         keywords = [keyword for keywords in self.keywords for keyword in keywords]
         owners = Rows.of(list(map(len, self.keywords)), range(len(keywords)), np.ones(len(keywords)), len(keywords))
-        return Rows.summed([learned, owners.times(keyword_vectors(self.data, keywords)[space])], n)
+        return [owners.times(vectors) for vectors in keyword_vectors(self.data, keywords)]
+
+    def _with_stated(self, learned: Rows, space: int, n: int) -> Rows:
+        return Rows.summed([learned, self._stated[space]], n) if any(self.keywords) else learned
 
 
 def keyword_vectors(data: Dataset, keywords: list[str]) -> tuple[Rows, Rows]:

@@ -26,7 +26,8 @@ from kgrec.recommend.reasons import Reasons, add_fallback, add_shared_interest
 from kgrec.recommend.results import Recommendation
 from kgrec.stores.protocols import Event
 
-BATCH = 128
+BATCH = 512  # askers. Threads take turns at the Python between kernels, so large batches are quicker
+BATCH_PLACES = 25_000  # in all their lists, which bounds the memory when lists are long
 UNUSED = 1e-30  # ranks an item that nobody has used after all the others
 
 Lists = list[list[Recommendation]]
@@ -70,7 +71,8 @@ class Recommender:
     def for_ids(self, ids: Sequence[str]) -> Iterator[list[Recommendation]]:
         """A list for each user or stored group, in order."""
         askers = [Asker(id, self._members(id)) for id in ids]
-        for lists in in_parallel(self._for_askers, [askers[at : at + BATCH] for at in range(0, len(ids), BATCH)]):
+        size = min(BATCH, 1 + BATCH_PLACES // self._depth)
+        for lists in in_parallel(self._for_askers, [askers[at : at + size] for at in range(0, len(ids), size)]):
             yield from lists
 
     def for_members(self, members: Sequence[str]) -> list[Recommendation]:

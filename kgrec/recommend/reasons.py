@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kgrec.arrays.rows import Rows
 from kgrec.data.histories import RATED
 from kgrec.data.queries import Groups, Queries, keyword_vectors
 from kgrec.models.base import Basis, Cause
@@ -48,6 +49,7 @@ class Reasons:
         self._catalogue = query.data.catalogue
         self._liked: list[int] = query.liked.columns.tolist()
         self._starts: dict[int, Path] = {}
+        self._stated: dict[int, tuple[Rows, Rows]] = {}
 
     def add(self, results: list[Recommendation], items: list[int], causes: list[list[Cause]]) -> None:
         liked, explained = self._liked, list(zip(results, items, causes, strict=False))
@@ -112,7 +114,9 @@ class Reasons:
         if part < len(self._liked):
             onward = paths.from_item(self._liked[part], item)
         else:
-            terms, entities = keyword_vectors(self._query.data, [self._keyword(part)])
+            if part not in self._stated:
+                self._stated[part] = keyword_vectors(self._query.data, [self._keyword(part)])
+            terms, entities = self._stated[part]
             onward = paths.from_entities(entities, item) or paths.from_terms(terms, item)
         if onward is None:
             return None
