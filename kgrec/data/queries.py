@@ -65,6 +65,10 @@ class Queries:
             self.attributes and [self.attributes[row] for row in rows],
         )
 
+    def within(self, visible: ndarray | None) -> Queries:
+        """With only their likings of these items. None stands for all."""
+        return self if visible is None else replace(self, histories=self.histories.where(visible[self.liked.columns]))
+
     def liking(self, liked: Rows) -> Queries:
         """With other likings, whose times and actions are not known."""
         histories = Histories(liked, _UNKNOWN, _UNKNOWN, self.histories.seen)

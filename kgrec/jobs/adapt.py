@@ -2,8 +2,6 @@
 
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -62,9 +60,7 @@ def adapt(context: Context) -> AdaptReport:
         adapted = agent.adapted(new_training(context, data, [NAME], None), logged, new) if new.any() else agent
         if adapted is not agent:
             id = f"{trained}{ADAPTED}{changes[-1].number}"
-            with TemporaryDirectory() as folder:
-                replace(snapshot, id=id, models=snapshot.models | {NAME: adapted}).save(Path(folder))
-                records.publish(id, Path(folder), snapshot.covers)
+            replace(snapshot, id=id, models=snapshot.models | {NAME: adapted}).publish(records)
     return AdaptReport(int(new.sum()) * (adapted is not agent), time.time() - started)
 
 

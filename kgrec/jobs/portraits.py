@@ -1,7 +1,6 @@
 """Drawing the portraits of a workspace's readers."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,10 +53,8 @@ def _untrained(context: Context) -> View:
 
 def _analysis(view: View, ids: list[str], k: int | None, seed: int) -> Analysis:
     """Of public items only, as the report is made to be handed around."""
-    queries = view.queries(ids, public := visible(view, ()))
-    if public is not None:
-        queries = replace(queries, histories=queries.histories.where(public[queries.liked.columns]))
-    analysis = Analysis.of(queries, k, seed)
+    public = visible(view, ())
+    analysis = Analysis.of(view.queries(ids, public).within(public), k, seed)
     if len(analysis.readers) < FEWEST:
         raise WorkspaceError(
             f"portraits need at least {FEWEST} users who liked public items with a topic in common, "

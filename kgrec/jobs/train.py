@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from kgrec.data.dataset import Dataset
 from kgrec.errors import WorkspaceError
@@ -88,9 +86,7 @@ def complete(context: Context, snapshot: Snapshot, training: Training, events: i
     for name in (*training.requested, *ALWAYS):
         with context.progress(f"Training {name}", None):
             training.model(name)
-    with TemporaryDirectory() as folder:
-        replace(snapshot, data=replace(data, log=None), models=training.fitted).save(Path(folder))
-        records.publish(snapshot.id, Path(folder), snapshot.covers)
+    replace(snapshot, data=replace(data, log=None), models=training.fitted).publish(records)
     records.put(Kind.STATE, {sources.REQUESTED: training.requested})
     return TrainReport(
         sorted(training.fitted),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from kgrec.arrays import files
 from kgrec.arrays.rows import Rows
@@ -40,6 +41,11 @@ class Snapshot:
     def save(self, folder: Path) -> None:
         manifest = {"format": FORMAT_VERSION, "snapshot": files.save(self, folder)}
         (folder / MANIFEST).write_text(json.dumps(manifest), "utf-8")
+
+    def publish(self, records: RecordStore) -> None:
+        with TemporaryDirectory() as folder:
+            self.save(Path(folder))
+            records.publish(self.id, Path(folder), self.covers)
 
     @classmethod
     def load(cls, folder: Path) -> Snapshot:

@@ -1,6 +1,6 @@
 """Category mode: ranked values of a column, each with items and with similar values."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
@@ -53,10 +53,8 @@ def recommend_categories(
             f"list it as `categories` under [models.{MODEL}] in kgrec.toml, and run `kgrec train --model {MODEL}`"
         )
     categories, members = learned[folded(column)], view.memberships.members.get(id, [])
-    visible = filters.both(*(filters.visible(view, filters.clearance(view, viewer)) for viewer in members or [id]))
-    queries = view.queries([id, *members], None)
-    if visible is not None:
-        queries = replace(queries, histories=queries.histories.where(visible[queries.liked.columns]))
+    visible = filters.visible_to(view, *members or [id])
+    queries = view.queries([id, *members], None).within(visible)
     shares, informed = categories.shares(queries)
     scores = shares[informed].mean(axis=0) if informed.any() else categories.usual
 

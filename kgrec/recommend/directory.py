@@ -78,7 +78,7 @@ def labels(view: View, ids: Iterable[str], user: str | None) -> list[Named]:
 
 
 def _visible(view: View, user: str | None) -> ndarray:
-    visible = filters.visible(view, filters.clearance(view, user))
+    visible = filters.visible_to(view, user)
     return np.ones(len(view.data.catalogue), bool) if visible is None else visible
 
 

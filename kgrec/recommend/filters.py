@@ -61,6 +61,11 @@ def visible(view: View, groups: Collection[str]) -> ndarray | None:
     return both(*masks)
 
 
+def visible_to(view: View, *users: str | None) -> ndarray | None:
+    """The items that every one of these may see."""
+    return both(*(visible(view, clearance(view, user)) for user in users))
+
+
 def _matching(catalogue: Catalogue, column: str, wanted: object) -> ndarray:
     """Items with any of the values in a column, or tied to the entity of that name by that relation."""
     many = isinstance(wanted, Collection) and not isinstance(wanted, str)

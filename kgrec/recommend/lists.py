@@ -160,9 +160,8 @@ class Recommender:
         """What may not be seen is neither offered nor used as a reason."""
         if visible is None and self._wanted is None and not self._request.include_seen:
             return queries
-        histories = queries.histories if visible is None else queries.histories.where(visible[queries.liked.columns])
         barred = Rows.empty(len(queries), queries.barred.width) if self._request.include_seen else queries.barred
-        return replace(queries, histories=histories, barred=barred, allowed=filters.both(visible, self._wanted))
+        return replace(queries.within(visible), barred=barred, allowed=filters.both(visible, self._wanted))
 
     def _varied(self, ranked: Rows) -> Rows:
         if not self._request.diversity:

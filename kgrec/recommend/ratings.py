@@ -24,7 +24,7 @@ def predict_rating(view: View, user: str, item: str) -> float:
     if (head := rating_head(trained_model(view, MODEL))) is None:
         raise NotFoundError(f"'{MODEL}' has no rating head: it needs events with ratings, and then `kgrec train` again")
     items, viewers = view.data.catalogue.items, view.memberships.members.get(user) or [user]
-    visible = filters.both(*(filters.visible(view, filters.clearance(view, viewer)) for viewer in viewers))
+    visible = filters.visible_to(view, *viewers)
     if (number := items.number(item)) < 0 or (visible is not None and not visible[number]):
         raise NotFoundError(f"there is no item '{item}'")
     rated: dict[int, float] = {}

@@ -24,7 +24,7 @@ def similar(
     view: View, item: str, request: Request, user: str | None, lstm_vectors: Callable[[], dict[str, bytes]]
 ) -> list[Hit]:
     catalogue = view.data.catalogue
-    number, visible = catalogue.items.number(item), filters.visible(view, filters.clearance(view, user))
+    number, visible = catalogue.items.number(item), filters.visible_to(view, user)
     if number < 0 or (user is not None and visible is not None and not visible[number]):
         raise NotFoundError(f"there is no item '{item}'")
     allowed = filters.both(visible, request.filter.mask(catalogue))

@@ -1,7 +1,5 @@
 """Making one user's bundle for the edge client."""
 
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 from numpy import ndarray
@@ -81,9 +79,8 @@ def make_bundle(context: Context, view: View, user: str) -> bytes:
 
 def _query(view: View, user: str) -> Queries:
     """What the user may not see is neither a candidate nor a liking."""
-    visible = filters.visible(view, filters.clearance(view, user))
-    query = view.queries([user], visible)
-    return query if visible is None else replace(query, histories=query.histories.where(visible[query.liked.columns]))
+    visible = filters.visible_to(view, user)
+    return view.queries([user], visible).within(visible)
 
 
 def _deciding_events(view: View, user: str, liked: ndarray) -> list[Event]:

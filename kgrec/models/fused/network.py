@@ -134,7 +134,7 @@ class Network:
 
 @kernel
 def dense_outputs(hidden: ndarray, weights: ndarray, features: ndarray, direct: ndarray) -> ndarray:
-    """Row by row, so that candidates with the same features get the same score wherever they stand."""
+    """The last layer and the linear term, in one pass."""
     scores = np.zeros(features.shape[0], np.float32)
     for row in range(features.shape[0]):
         total = np.float32(0)
