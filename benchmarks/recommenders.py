@@ -35,6 +35,7 @@ LIBRARIES = {
 RATIOS = [  # kgrec's figure over a peer's
     ("training time", "train_seconds", "sasrec"),
     ("training time", "train_seconds", "ease"),
+    ("training time", "train_seconds", "lightgcn"),
     ("median time of one call", "median_ms", "itemknn"),
 ]
 
@@ -52,9 +53,9 @@ def interpreter(library: str) -> Path:
     return python
 
 
-def measure(name: str, folder: Path, sasrec_epochs: int) -> Figures:
+def measure(name: str, folder: Path, sasrec_epochs: int, model: list[str]) -> Figures:
     library = LIBRARIES[name]
-    arguments = {"ease": [name], "sasrec": [name, str(sasrec_epochs)]}.get(name, [])
+    arguments = {"kgrec": model, "ease": [name], "sasrec": [name, str(sasrec_epochs)]}.get(name, [])
     with TemporaryDirectory() as work:
         output = Path(work, "figures.json")
         line = [interpreter(library), HERE / "peers" / f"run_{library}.py", folder, output, *arguments]
@@ -84,6 +85,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--run", nargs="+", choices=LIBRARIES, default=list(LIBRARIES), help="default: all")
     parser.add_argument("--sasrec-epochs", type=int, default=60, help="with fewer than 60, its time is scaled to 60")
+    parser.add_argument("--model", nargs=1, default=[], help="kgrec's model, if not the default")
     options = parser.parse_args()
     folder, results, failed = options.folder.absolute(), {}, False
     print(f"{folder.name:18} NDCG@{K}  train s  peak MB  median ms   p99 ms  batch users/s")
@@ -92,7 +94,7 @@ def main() -> None:
             print(f"{label(name):18} not run: candidates.txt asks for new items, and it ranks only those in the log")
             continue
         try:
-            results[name] = found = measure(name, folder, options.sasrec_epochs)
+            results[name] = found = measure(name, folder, options.sasrec_epochs, options.model)
         except subprocess.CalledProcessError as error:
             print(f"{label(name):18} failed:\n{(error.output or str(error))[-2000:]}")
             failed = True

@@ -1,6 +1,7 @@
 """kgrec with its defaults: the command line from files to lists, and the Python API for single calls.
 
-Its times are those of whole commands, so they include starting Python, and reading and writing files.
+Its times are those of whole commands, so they include starting Python, and reading and writing files. An argument
+after the peers' two names a model to train in place of the default.
 """
 
 import csv
@@ -30,7 +31,7 @@ def main() -> None:
     work, users = output.parent, users_of(folder)
     present = {kind: folder / name for kind, name in FILES.items() if (folder / name).exists()}
     ingest_seconds = sum(command(work, "ingest", kind, file)[0] for kind, file in present.items())
-    train_seconds, peak = command(work, "train")
+    train_seconds, peak = command(work, "train", *(f"--model={model}" for model in sys.argv[3:]))
 
     candidates = folder / "candidates.txt"
     only = ["--only", candidates] if candidates.exists() else []
