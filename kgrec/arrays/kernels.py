@@ -2,6 +2,9 @@
 
 Each is plain Python that Numba compiles on first use. Loading Numba takes longer than one small query takes
 uncompiled, so a process that answers once can do without. The results agree to float32's precision.
+
+A lone query runs each line once, with the processor's caches cold, so what it pays for is variety: a kernel costs
+less than two different NumPy calls do. Kernels fill arrays that they are given, as returning one costs as much again.
 """
 
 import threading
@@ -18,6 +21,7 @@ LOADING_SECONDS = 0.5  # about what Numba takes to load compiled code
 MAX_INTERPRETED_ROWS = 2000
 BAND = 20  # floats that differ only in these last bits, by an eighth at most, share a band of a histogram
 NOT_NEGATIVE = 2**31 - 1  # a column masked with this needs no check for counting from the end
+LEAST = np.finfo(np.float32).tiny  # that counts as positive
 
 _interpret_until = 0.0
 _scratch = threading.local()
@@ -69,7 +73,8 @@ def scratch(width: int) -> Scratch:
     if arrays is None or len(arrays.zeros) <= width:
         size = 2 * width + 1
         used, floats, bands = np.empty(size, np.int32), np.empty(size, np.float32), np.zeros(2**31 >> BAND, np.int32)
-        arrays = _scratch.arrays = Scratch(np.zeros(size), used, floats, floats.view(np.int32), bands, np.zeros(size))
+        zeros, soiled = np.zeros((2, size), np.float32)
+        arrays = _scratch.arrays = Scratch(zeros, used, floats, floats.view(np.int32), bands, soiled)
     return arrays
 
 
@@ -83,41 +88,45 @@ def top_of_product(
     starts: ndarray, columns: ndarray, values: ndarray,
 ) -> int:
     """Each row's n greatest positive cells of a @ b, greatest first, and the lower column first in a tie."""
+    last = len(floats) - 1  # turns bits into a float
     for row in range(len(a_starts) - 1):
-        count = 0
         for i in range(a_starts[row], a_starts[row + 1]):
-            middle, weight = a_columns[i], float(a_values[i])
+            middle, weight = a_columns[i], a_values[i]
+            if middle < len(b_starts) - 1:
+                for j in range(max(b_starts[middle], 0), b_starts[middle + 1]):
+                    sums[b_columns[j] & NOT_NEGATIVE] += weight * b_values[j]
+        if len(barred_starts):
+            for i in range(barred_starts[row], barred_starts[row + 1]):
+                sums[min(barred[i], len(sums) - 1)] = 0
+
+        # Going the same way again collects the sums, and clears them. Few are kept: they have to pass a level, which
+        # rises as a histogram shows that n are above it. Its bands are leading bits, by which positive floats sort.
+        level, least, kept, counted, highest = LEAST, 0, 0, 0, 0
+        for i in range(a_starts[row], a_starts[row + 1]):
+            middle = a_columns[i]
             if middle < len(b_starts) - 1:
                 for j in range(max(b_starts[middle], 0), b_starts[middle + 1]):
                     column = b_columns[j] & NOT_NEGATIVE
-                    used[count] = column
-                    count += sums[column] == 0
-                    sums[column] += weight * b_values[j] + 1e-300  # never zero again, so listed once
-        if len(barred_starts):
-            for i in range(barred_starts[row], barred_starts[row + 1]):
-                if barred[i] < len(sums):
-                    sums[barred[i]] = 0
+                    value, sums[column] = sums[column], 0
+                    if value >= level and (len(allowed) == 0 or allowed[column]):
+                        used[kept], floats[kept] = column, value
+                        kept += 1
+            if kept > n and (kept > counted + n or i + 1 == a_starts[row + 1]):
+                for at in range(counted, kept):
+                    bands[bits[at] >> BAND] += 1
+                    highest = max(highest, bits[at] >> BAND)
+                band, passing, counted = highest, bands[highest], kept
+                while passing < n:
+                    band -= 1
+                    passing += bands[band]
+                least = bits[last] = band << BAND
+                level = max(floats[last], LEAST)
+        for band in range(highest + 1):
+            bands[band] = 0
 
-        # Positive floats sort as their bits do. A histogram of the leading bits finds a level that about n cells pass.
-        for i in range(count):
-            column = used[i]
-            floats[i] = sums[column] if sums[column] > 0 and (len(allowed) == 0 or allowed[column]) else 0.0
-            sums[column] = 0
-        least, passing = 1, count
-        if count > 2 * n:
-            band, passing = 0, 0
-            for i in range(count):
-                bands[bits[i] >> BAND] += 1
-                band = max(band, bits[i] >> BAND)
-            highest = band
-            while passing < n:
-                passing, band = passing + bands[band], band - 1
-            least = max((band + 1) << BAND, 1)
-            for band in range(highest + 1):
-                bands[band] = 0
         # A key sorts by value, the greatest first, and then by column.
-        keys, size = np.empty(passing, np.int64), 0
-        for i in range(count):
+        keys, size = np.empty(kept, np.int64), 0
+        for i in range(kept):
             if bits[i] >= least:
                 keys[size] = (-int(bits[i]) << 32) + used[i]
                 size += 1
@@ -141,7 +150,7 @@ def cells_of_product(
         for i in range(starts[row], starts[row + 1]):
             sums[min(columns[i], len(sums) - 1)] = 0  # the last place is past any column of b
         for i in range(a_starts[row], a_starts[row + 1]):
-            middle, weight = a_columns[i], float(a_values[i])
+            middle, weight = a_columns[i], a_values[i]
             if middle < len(b_starts) - 1:
                 for j in range(max(b_starts[middle], 0), b_starts[middle + 1]):
                     sums[b_columns[j] & NOT_NEGATIVE] += weight * b_values[j]
@@ -160,7 +169,7 @@ def cells_of_dots(
         for i in range(a_starts[row], a_starts[row + 1]):
             sums[a_columns[i]] += a_values[i]
         for i in range(starts[row], starts[row + 1]):
-            total = 0.0
+            total = np.float32(0)
             if columns[i] < len(b_starts) - 1:
                 for j in range(b_starts[columns[i]], b_starts[columns[i] + 1]):
                     total += sums[b_columns[j] & NOT_NEGATIVE] * b_values[j]
@@ -183,11 +192,11 @@ def shared_cells(
         if a >= len(a_starts) - 1 or b >= len(b_starts) - 1:
             continue
         for i in range(a_starts[a], a_starts[a + 1]):
-            places[a_columns[i]] = i + 1
+            places[a_columns[i]] = i - a_starts[a] + 1
         first = second = (-1.0, 0)
         for j in range(b_starts[b], b_starts[b + 1]):
-            i = int(places[b_columns[j]]) - 1
-            if i >= 0:
+            if places[b_columns[j]]:
+                i = a_starts[a] + int(places[b_columns[j]]) - 1
                 strength = (float(a_values[i]) * float(b_values[j]), -int(b_columns[j]))
                 if strength > first:
                     first, second, found[pair, 2], found[pair, 3] = strength, first, found[pair, 0], found[pair, 1]
@@ -196,42 +205,83 @@ def shared_cells(
                     second, found[pair, 2], found[pair, 3] = strength, i, j
         for i in range(a_starts[a], a_starts[a + 1]):
             places[a_columns[i]] = 0
+
+
+@kernel
+def first_unbarred(
+    barred_starts: ndarray, barred: ndarray, order: ndarray, scores: ndarray, n: int, met: ndarray,
+    starts: ndarray, columns: ndarray, values: ndarray,
+) -> int:
+    """For each row, the first n columns in this order that have a positive score and are not barred."""
+    count = 0
+    for row in range(len(starts) - 1):
+        for i in range(barred_starts[row], barred_starts[row + 1]):
+            met[min(barred[i], len(met) - 1)] = 1
+        for column in order:
+            if count == starts[row] + n or scores[column] <= 0:
+                break
+            columns[count], values[count] = column, scores[column]
+            count += met[column] == 0
+        for i in range(barred_starts[row], barred_starts[row + 1]):
+            met[min(barred[i], len(met) - 1)] = 0
+        starts[row + 1] = count
+    return count
+
+
+@kernel
+def ends_of_rows(
+    starts: ndarray, columns: ndarray, values: ndarray, weights: ndarray,
+    taken: ndarray, kept: ndarray, weighted: ndarray,
+) -> int:
+    for row in range(len(starts) - 1):
+        taken[row + 1] = taken[row] + min(starts[row + 1] - starts[row], len(weights))
+        for back in range(taken[row + 1] - taken[row]):
+            source, target = starts[row + 1] - 1 - back, taken[row + 1] - 1 - back
+            kept[target], weighted[target] = columns[source], values[source] * weights[back]
+    return taken[len(taken) - 1]
+
+
+@kernel
+def union_of_rows(
+    starts: ndarray, columns: ndarray, met: ndarray, taken: ndarray, kept: ndarray, ones: ndarray
+) -> int:
+    """`starts` and `columns` are those of several matrices of one height, end to end."""
+    height, found = len(taken) - 1, np.empty(len(columns), np.int32)
+    for row in range(height):
+        count = offset = 0
+        for part in range(0, len(starts), height + 1):
+            for i in range(offset + starts[part + row], offset + starts[part + row + 1]):
+                found[count] = columns[i]
+                count += met[columns[i]] == 0
+                met[columns[i]] = 1
+            offset += starts[part + height]
+        found[:count].sort()
+        taken[row + 1] = taken[row] + count
+        for i in range(count):
+            kept[taken[row] + i], ones[taken[row] + i], met[found[i]] = found[i], 1, 0
+    return taken[height]
 # fmt: on
 
 
 @kernel
-def ends_of_rows(starts: ndarray, columns: ndarray, values: ndarray, weights: ndarray) -> tuple[ndarray, ...]:
-    taken = np.zeros(len(starts), np.int64)
-    for row in range(len(starts) - 1):
-        taken[row + 1] = taken[row] + min(starts[row + 1] - starts[row], len(weights))
-    kept, weighted = np.empty(taken[-1], np.int32), np.empty(taken[-1], np.float32)
-    for row in range(len(starts) - 1):
-        for back in range(taken[row + 1] - taken[row]):
-            source, target = starts[row + 1] - 1 - back, taken[row + 1] - 1 - back
-            kept[target], weighted[target] = columns[source], values[source] * weights[back]
-    return taken, kept, weighted
+def repeated_row(row: ndarray, starts: ndarray, columns: ndarray, ones: ndarray) -> int:
+    for at in range(len(starts) - 1):
+        starts[at + 1] = starts[at] + len(row)
+        for i in range(len(row)):
+            columns[starts[at] + i], ones[starts[at] + i] = row[i], 1
+    return len(columns)
 
 
 @kernel
-def union_of_rows(starts: ndarray, columns: ndarray, height: int, met: ndarray) -> tuple[ndarray, ndarray]:
-    """`starts` and `columns` are those of several matrices of this height, end to end."""
-    taken, kept = np.zeros(height + 1, np.int64), np.empty(len(columns), np.int32)
-    offsets = np.zeros(len(starts) // (height + 1) + 1, np.int64)
-    for part in range(len(offsets) - 1):
-        offsets[part + 1] = offsets[part] + starts[part * (height + 1) + height]
-    for row in range(height):
-        count = taken[row]
-        for part in range(len(offsets) - 1):
-            at = part * (height + 1) + row
-            for i in range(offsets[part] + starts[at], offsets[part] + starts[at + 1]):
-                kept[count] = columns[i]
-                count += met[columns[i]] == 0
-                met[columns[i]] = 1
-        taken[row + 1] = count
-        kept[taken[row] : count].sort()
-        for i in range(taken[row], count):
-            met[kept[i]] = 0
-    return taken, kept[: taken[-1]]
+def rescale_rows(starts: ndarray, values: ndarray, like_starts: ndarray, like_values: ndarray) -> None:
+    for row in range(len(starts) - 1):
+        total, wanted = 1e-20, 0.0
+        for i in range(starts[row], starts[row + 1]):
+            total += values[i]
+        for i in range(like_starts[row], like_starts[row + 1]):
+            wanted += like_values[i]
+        for i in range(starts[row], starts[row + 1]):
+            values[i] *= wanted / total
 
 
 @kernel

@@ -8,10 +8,11 @@ Value = TypeVar("Value")
 
 class lazy(Generic[Value]):
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
+        self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         if instance is None:  # as when `abc` or `help` looks at the class
             return self  # type: ignore[return-value]
-        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        value = self._compute(instance)
+        setattr(instance, self._name, value)  # `vars(instance)` would make all its attributes slower to read
         return value

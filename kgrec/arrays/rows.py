@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -53,11 +53,17 @@ class Rows:
     def identity(size: int) -> Rows:
         return Rows.one_each(np.arange(size), size)
 
-    @staticmethod
-    @lru_cache(maxsize=4)
-    def repeater(height: int) -> Rows:
-        """Times one row, it gives that row again and again."""
-        return Rows.one_each(np.zeros(height), 1)
+    @classmethod
+    def repeated(cls, count: int, columns: ndarray, width: int) -> Rows:
+        """The same columns in each of `count` rows, with the value 1."""
+        return _filled(kernels.repeated_row, count, count * len(columns), width, np.asarray(columns, np.int32))
+
+    @classmethod
+    def first_of(cls, order: ndarray, scores: ndarray, n: int, barred: Rows) -> Rows:
+        """For each row of `barred`, the first n other columns in this order, while their scores are positive."""
+        n, width = min(n, len(order)), len(scores)
+        given = barred.starts, barred.columns, order, scores, n, kernels.scratch(width).zeros
+        return _filled(kernels.first_unbarred, len(barred), len(barred) * n, width, *given)
 
     @classmethod
     def from_dicts(cls, rows: Sequence[Mapping[int, float]], width: int) -> Rows:
@@ -103,8 +109,8 @@ class Rows:
         """The cells that any of them has, by column, with the value 1."""
         width = max([part.width for part in parts])
         starts, columns = np.concatenate([p.starts for p in parts]), np.concatenate([p.columns for p in parts])
-        starts, columns = kernels.union_of_rows(starts, columns, len(parts[0]), kernels.scratch(width).zeros)
-        return cls(starts, columns, np.ones(len(columns), np.float32), width)
+        met = kernels.scratch(width).zeros
+        return _filled(kernels.union_of_rows, len(parts[0]), len(columns), width, starts, columns, met)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -129,7 +135,7 @@ class Rows:
 
     def span(self, row: int) -> slice:
         starts = self.starts
-        return slice(starts.item(row), starts.item(row + 1)) if row + 1 < len(starts) else slice(0, 0)
+        return slice(starts.item(row), starts.item(row + 1)) if 0 <= row < len(starts) - 1 else slice(0, 0)
 
     def row(self, row: int) -> dict[int, float]:
         span = self.span(row)
@@ -148,6 +154,11 @@ class Rows:
     def take(self, rows: ndarray) -> Rows:
         return self.of_cells(*self.cells_of(rows))
 
+    def alone(self, row: int) -> Rows:
+        """One row, which shares this matrix's memory."""
+        span = self.span(row)
+        return Rows(np.array([0, span.stop - span.start]), self.columns[span], self.values[span], self.width)
+
     def where(self, keep: ndarray) -> Rows:
         """Only the cells for which `keep` is true."""
         cells = keep.nonzero()[0]
@@ -155,8 +166,7 @@ class Rows:
 
     def ends(self, weights: ndarray) -> Rows:
         """The end of each row: its last cell times the first weight, the one before it times the second, and so on."""
-        starts, columns, values = kernels.ends_of_rows(*self.parts, weights)
-        return Rows(starts, columns, values, self.width)
+        return _filled(kernels.ends_of_rows, len(self), len(self.columns), self.width, *self.parts, weights)
 
     def of_cells(self, starts: ndarray, cells: ndarray) -> Rows:
         return Rows(starts, self.columns[cells], self.values[cells], self.width)
@@ -193,6 +203,10 @@ class Rows:
         """Each row with 1 as its sum."""
         return self._divided(self.reduce(np.add))
 
+    def rescale(self, like: Rows) -> None:
+        """Give each row the sum that it has there."""
+        kernels.rescale_rows(self.starts, self.values, like.starts, like.values)
+
     def column_counts(self) -> ndarray:
         return np.bincount(self.columns, minlength=self.width)
 
@@ -215,18 +229,13 @@ class Rows:
         if room > SPARE_ROOM:
             middles = self.columns[self.columns < len(other)]
             room = min(room, int((other.starts[middles + 1] - other.starts[middles]).sum()))
-        starts = np.zeros(len(self.starts), np.int64)
-        columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-        barred, (sums, used, floats, bits, bands, _) = (
-            _NOTHING if barred is None else barred,
-            kernels.scratch(other.width),
-        )
-        count = kernels.top_of_product(
+        barred = _NOTHING if barred is None else barred
+        sums, used, floats, bits, bands, _ = kernels.scratch(other.width)
+        return _filled(
+            kernels.top_of_product, len(self.starts) - 1, room, other.width,
             self.starts, self.columns, self.values, other.starts, other.columns, other.values,
-            barred.starts, barred.columns, _NO_MASK if allowed is None else allowed, n,
-            sums, used, floats, bits, bands, starts, columns, values,
+            barred.starts, barred.columns, _NO_MASK if allowed is None else allowed, n, sums, used, floats, bits, bands,
         )  # fmt: skip
-        return Rows(starts, columns[:count], values[:count], other.width)
 
     def top(self, n: int, barred: Rows | None = None, allowed: ndarray | None = None) -> Rows:
         return Rows.identity(len(self)).times(self, n, barred, allowed)
@@ -278,6 +287,13 @@ class Rows:
 
 
 _NOTHING = Rows(np.empty(0, np.int64), _NO_COLUMNS, np.empty(0, np.float32), 0)  # bars nothing, in any number of rows
+
+
+def _filled(fill: Callable[..., int], height: int, room: int, width: int, *given: Any) -> Rows:
+    """The matrix that a kernel writes into its last three arguments. It returns the number of cells."""
+    starts, columns, values = np.zeros(height + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    count = fill(*given, starts, columns, values)
+    return Rows(starts, columns[:count], values[:count], width)
 
 
 def blocks(count: int, size: int) -> Iterable[ndarray]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy import ndarray
 
@@ -17,7 +17,7 @@ from kgrec.text.tfidf import TermWeights
 from kgrec.text.words import folded
 
 
-class Edge(NamedTuple):
+class Edge(msgspec.Struct, frozen=True):
     relation: int  # in `Catalogue.entities`
     outward: bool
     weight: float

@@ -126,6 +126,10 @@ class Histories:
         return self.seen.at(cells) == DISLIKED
 
     def take(self, users: ndarray) -> Histories:
+        if len(users) == 1:  # slices are several times as quick
+            user = users.item(0)
+            span = self.liked.span(user)
+            return Histories(self.liked.alone(user), self.times[span], self.actions[span], self.seen.alone(user))
         starts, cells = self.liked.cells_of(users)
         return Histories(
             self.liked.of_cells(starts, cells), self.times[cells], self.actions[cells], self.seen.take(users)

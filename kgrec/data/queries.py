@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
@@ -10,7 +12,7 @@ from numpy import ndarray
 from kgrec.arrays.lazy import lazy
 from kgrec.arrays.rows import Rows
 from kgrec.data.dataset import Dataset
-from kgrec.data.histories import Histories
+from kgrec.data.histories import MAX_HISTORY, Histories
 from kgrec.text.tfidf import Contributions
 
 INTEREST_TERMS = 100
@@ -33,20 +35,22 @@ class Queries:
     @classmethod
     def of(cls, data: Dataset, users: ndarray, allowed: ndarray | None = None) -> Queries:
         """For users as the dataset knows them."""
-        histories = data.histories.take(users)
-        return cls(data, users, histories, data.keywords_of(users), histories.seen, allowed, data.attributes_of(users))
+        histories, numbers = data.histories.take(users), users.tolist()
+        keywords, attributes = data.keywords_of(numbers), data.attributes_of(numbers)
+        return cls(data, users, histories, keywords, histories.seen, allowed, attributes)
 
     def __len__(self) -> int:
         return len(self.users)
 
-    @property
+    @lazy
     def liked(self) -> Rows:
         return self.histories.liked
 
     @property
     def informed(self) -> ndarray:
         """Who has a liking or a keyword to go by."""
-        return (self.liked.lengths > 0) | np.array(list(map(bool, self.keywords)), bool)
+        spans = zip(pairwise(self.liked.starts.tolist()), self.keywords, strict=True)
+        return np.array([end > start or bool(keywords) for (start, end), keywords in spans], bool)
 
     @property
     def themselves(self) -> Rows:
@@ -78,13 +82,11 @@ class Queries:
     def parts(self) -> Queries:
         """A single query as one query for each liking and then each keyword, to see what each brings."""
         likings, keywords = len(self.liked.columns), self.keywords[0]
-        count = likings + len(keywords)
-        starts = np.minimum(np.arange(count + 1), likings)
-        nothing = Rows.empty(count)
+        starts, nobody, nothing = _blank_parts(likings, len(keywords))
         liked = Rows(starts, self.liked.columns, self.liked.values, self.liked.width)
         histories = Histories(liked, self.histories.times, self.histories.actions, nothing)
         alone: list[list[str]] = [[]] * likings + [[keyword] for keyword in keywords]
-        return Queries(self.data, np.full(count, -1), histories, alone, nothing)
+        return Queries(self.data, nobody, histories, alone, nothing)
 
     @lazy
     def interests(self) -> Rows:
@@ -112,6 +114,12 @@ class Queries:
 
     def _with_stated(self, learned: Rows, space: int, n: int) -> Rows:
         return Rows.summed([learned, self._stated[space]], n) if any(self.keywords) else learned
+
+
+@lru_cache(maxsize=MAX_HISTORY)
+def _blank_parts(likings: int, keywords: int) -> tuple[ndarray, ndarray, Rows]:
+    count = likings + keywords
+    return np.minimum(np.arange(count + 1), likings), np.full(count, -1), Rows.empty(count)
 
 
 def keyword_vectors(data: Dataset, keywords: list[str]) -> tuple[Rows, Rows]:

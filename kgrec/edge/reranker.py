@@ -15,7 +15,7 @@ from kgrec.models.base import Basis, Cause, Model
 from kgrec.models.fused.ranker import as_scores
 from kgrec.models.fused.signals import RECENT, in_view
 from kgrec.models.item_to_item import ItemToItem
-from kgrec.models.scores import Scores, for_each, listed
+from kgrec.models.scores import Scores, listed
 
 LEAST_CAUSE = 0.2  # of a logit: a smaller lift is given as no reason
 
@@ -29,17 +29,17 @@ class Tables:
         table, item = np.divmod(cells.rows, max(height, 1))
         self._model = ItemToItem(Rows.from_cells(item, table * candidates + cells.columns, cells.values, height, width))
         self._offsets = np.arange(len(tables))[:, None] * candidates
-        self._everything = for_each(1, np.arange(width), width)
+        self._everything = Rows.repeated(1, np.arange(width), width)
 
     def lifts(self, queries: Queries) -> ndarray:
         """Queries x tables x candidates."""
-        cells = self._everything if len(queries) == 1 else for_each(len(queries), self._everything.columns, 0)
+        cells = self._everything if len(queries) == 1 else Rows.repeated(len(queries), self._everything.columns, 0)
         return np.log(1 + self._model.score(_counted(queries)).at(cells)).reshape(len(queries), *self._shape)
 
     def brought(self, query: Queries, items: ndarray) -> ndarray:
         """The latest likings x tables x items."""
         parts = _counted(query).parts
-        cells = for_each(len(parts), (self._offsets + items).ravel(), 0)
+        cells = Rows.repeated(len(parts), (self._offsets + items).ravel(), 0)
         return self._model.score(parts).at(cells).reshape(len(parts), len(self._offsets), len(items))
 
 
@@ -54,7 +54,7 @@ class Reranker(Model):
 
     def score(self, queries: Queries) -> Scores:
         logits = self.prior + self.weights @ self.tables.lifts(queries)
-        cells = for_each(len(queries), self._candidates, len(queries.data.catalogue))
+        cells = Rows.repeated(len(queries), self._candidates, len(queries.data.catalogue))
         return listed(queries, as_scores(cells, logits.ravel()))
 
     def causes(self, query: Queries, scores: Scores, row: int, items: ndarray) -> list[list[Cause]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kgrec.arrays.rows import Rows
 from kgrec.data.profiles import ItemProfile, Profiles, Tie
 from kgrec.data.queries import Queries
 from kgrec.edge.bundle import Bundle
@@ -12,7 +13,6 @@ from kgrec.edge.lstm import TopicReader
 from kgrec.errors import InputError
 from kgrec.models.annotation import Annotation
 from kgrec.models.content import Tfidf
-from kgrec.models.scores import for_each
 from kgrec.recommend.reasons import Reasons
 from kgrec.recommend.results import Recommendation
 from kgrec.text.tfidf import Contributions
@@ -37,7 +37,7 @@ def placed_among(
 
     models = (Tfidf(), Annotation())
     scores = [model.score(query) for model in models]
-    matches = np.array([each.at(for_each(1, items, len(catalogue))) for each in scores])
+    matches = np.array([each.at(Rows.repeated(1, items, len(catalogue))) for each in scores])
     matches /= np.maximum(matches.max(axis=1, keepdims=True), 1e-20)
     standings = []
     for at, profile in enumerate(profiles):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Queries
 from kgrec.models import FALLBACK
-from kgrec.models.scores import for_each
 from kgrec.recommend.lists import Recommender, Request
 from kgrec.recommend.live import View
 
@@ -79,7 +79,7 @@ def pessimistic_hits(listed: Listed, relevant: Set[str]) -> Sequence[bool]:
 
 def _popularity(view: View) -> dict[str, float]:
     items, nobody = view.data.catalogue.items, Queries.of(view.data, np.array([-1]))
-    scores = view.snapshot.models[FALLBACK].score(nobody).at(for_each(1, np.arange(len(items)), len(items)))
+    scores = view.snapshot.models[FALLBACK].score(nobody).at(Rows.repeated(1, np.arange(len(items)), len(items)))
     return dict(zip(items, scores.tolist(), strict=True))
 
 

@@ -48,33 +48,39 @@ def _whitening(vectors: ndarray, penalty: float) -> ndarray:
 
 def _solved(liked: Rows, whitened: ndarray) -> ndarray:
     """For each row, solve (I + sum of c v v') x = sum of (r + c) v over its likings r, whose confidence is c."""
-    confidences = liked.values * np.float32(CONFIDENCE)
-    residuals = liked.with_values(liked.values + confidences).dense_times(whitened)
-    solutions, work = np.zeros_like(residuals), np.empty((2, SIZE), np.float32)
-    dense_conjugate_gradients(liked.starts, liked.columns, confidences, whitened, residuals, solutions, work)
+    solutions, work = np.zeros((len(liked), SIZE), np.float32), np.empty((3, SIZE), np.float32)
+    dense_conjugate_gradients(*liked.parts, whitened, solutions, work)
     return solutions
 
 
 @kernel
 def dense_conjugate_gradients(
-    starts: ndarray, items: ndarray, c: ndarray, v: ndarray, residuals: ndarray, x: ndarray, work: ndarray
+    starts: ndarray, items: ndarray, likings: ndarray, v: ndarray, x: ndarray, work: ndarray
 ) -> None:
-    direction, image = 0, 1  # the rows of `work`
+    direction, image, residual = 0, 1, 2  # the rows of `work`
+    confidence = np.float32(CONFIDENCE)
     for row in range(len(starts) - 1):
+        for j in range(SIZE):
+            work[residual, j] = 0
+        for i in range(starts[row], starts[row + 1]):
+            item, weight = items[i], likings[i] + likings[i] * confidence
+            if item < len(v):
+                for j in range(SIZE):
+                    work[residual, j] += weight * v[item, j]
         error = np.inf
         for step in range(STEPS):
             before, error = error, 1e-30
             for j in range(SIZE):
-                error += residuals[row, j] ** 2
+                error += work[residual, j] ** 2
             for j in range(SIZE):
                 turned = error / before * work[direction, j] if step else 0.0
-                work[image, j] = work[direction, j] = residuals[row, j] + turned
+                work[image, j] = work[direction, j] = work[residual, j] + turned
             for i in range(starts[row], starts[row + 1]):
-                item, along = items[i], c[i] - c[i]  # a zero of the arrays' own precision
+                item, along = items[i], likings[i] - likings[i]  # a zero of the arrays' own precision
                 if item < len(v):
                     for j in range(SIZE):
                         along += v[item, j] * work[direction, j]
-                    along *= c[i]
+                    along *= likings[i] * confidence
                     for j in range(SIZE):
                         work[image, j] += along * v[item, j]
             curvature = 1e-30
@@ -82,4 +88,4 @@ def dense_conjugate_gradients(
                 curvature += work[direction, j] * work[image, j]
             for j in range(SIZE):
                 x[row, j] += error / curvature * work[direction, j]
-                residuals[row, j] -= error / curvature * work[image, j]
+                work[residual, j] -= error / curvature * work[image, j]

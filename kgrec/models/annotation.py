@@ -9,7 +9,7 @@ from kgrec.models.scores import Matches, Scores
 
 @dataclass
 class Annotation(Model):
-    basis, cost = Basis.GRAPH, 50
+    basis, cost = Basis.GRAPH, 85
 
     def score(self, queries: Queries) -> Scores:
         return Matches(queries, queries.follows, queries.data.catalogue.about)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from threading import Lock
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
@@ -21,13 +21,13 @@ from kgrec.data.queries import Groups, Queries
 from kgrec.errors import WorkspaceError
 from kgrec.models import model_class
 from kgrec.models.aggregation import PROPOSALS, Aggregation
-from kgrec.models.scores import Scores, for_each
+from kgrec.models.scores import Scores
 from kgrec.settings import Settings
 
 Options = TypeVar("Options", bound=msgspec.Struct)
 
 
-class Basis(Enum):
+class Basis(IntEnum):
     """What kind of thing a score rests on, which decides how its reason is worded."""
 
     GRAPH = auto()
@@ -47,7 +47,7 @@ class Basis(Enum):
 TRACEABLE = (Basis.GRAPH, Basis.MEANING, Basis.USAGE, Basis.SEQUENCE)
 
 
-class Cause(NamedTuple):
+class Cause(msgspec.Struct, frozen=True):
     basis: Basis
     part: int = -1  # the liking or keyword that brought most, as numbered by `Queries.parts`
     detail: str = ""  # words to end the reason with, such as a model's attention weights
@@ -139,12 +139,13 @@ class Model(ABC):
         """Why each item scored as it did, the main cause first, for the one `query` in that `row` of `scores`."""
         if self.basis not in TRACEABLE or not len(query.parts):
             return [[Cause(self.basis if self.basis not in TRACEABLE else Basis.PATTERN)] for _ in items]
-        brought = self.brought(query, for_each(len(query.parts), items, 0))
-        return [[Cause(self.basis, part)] for part in brought.argmax(axis=0).tolist()]
+        return [[Cause(self.basis, part)] for part in self.brought(query, items).argmax(axis=0).tolist()]
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
         """Parts x items: the score that each liking and keyword of one query would give alone."""
-        return self.score(query.parts).at(cells).reshape(len(cells), -1)
+        parts = query.parts
+        count = len(parts)
+        return self.score(parts).at(Rows.repeated(count, items, 0)).reshape(count, len(items))
 
     def group_causes(self, group: Groups, aggregation: Aggregation, items: ndarray) -> list[list[Cause]]:
         """The same for one group. Only its own history is traced: its members' would expose them."""

@@ -1,11 +1,13 @@
 """Models on BERT embeddings: items close in meaning to the history."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
+from kgrec.arrays.kernels import kernel
 from kgrec.arrays.parallel import small_product
 from kgrec.arrays.rows import Rows
 from kgrec.data.likeness import CLOSENESS
@@ -13,7 +15,7 @@ from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
 from kgrec.models.item_to_item import damped
 from kgrec.models.popular import Popular
-from kgrec.models.scores import Factors, Scores, for_each
+from kgrec.models.scores import Factors, Scores
 
 NEAREST_OF = 60  # the latest likings that `bert-nearest` compares with
 LATELY = 400  # the items that `bert-lately` chooses from
@@ -31,21 +33,46 @@ class Bert(Model):
 
 
 @dataclass
-class Nearest(Factors):
+class Nearest(Scores):
+    vectors: ndarray
+
+    def top(self, n: int) -> Rows:
+        return self._best_of(Factors(self.queries, self.queries.meaning, self.vectors).candidates(n), n)
+
     def at(self, cells: Rows) -> ndarray:
-        sums = np.zeros(len(cells.columns), np.float32)
-        for row in range(len(cells) * bool(self.items.size)):
-            closeness, strengths = self.closeness(row, cells.columns[cells.span(row)])
-            sums[cells.span(row)] = np.vecdot(closeness, strengths)
-        return sums * (cells.columns < len(self.items))
+        sums = np.empty(len(cells.columns), np.float32)
+        for row in range(len(cells)):
+            span = cells.span(row)
+            sums[span] = np.vecdot(*self.closeness(row, cells.columns[span]))
+        return sums
 
     def closeness(self, row: int, items: ndarray) -> tuple[ndarray, ndarray]:
         """Items x one query's latest likings, and what each of those counts for."""
-        liked, vectors = self.queries.liked, self.items
-        theirs, strengths = liked.columns[liked.span(row)][-NEAREST_OF:], liked.values[liked.span(row)][-NEAREST_OF:]
-        ours = vectors.take(items, axis=0, mode="clip")
-        powers = small_product(ours, CLOSENESS * vectors.take(theirs, axis=0, mode="clip").T)
-        return np.exp(powers, out=powers) - 1, strengths * (theirs < len(vectors))
+        liked = self.queries.liked
+        span = liked.span(row)
+        theirs, strengths = liked.columns[span][-NEAREST_OF:], liked.values[span][-NEAREST_OF:]
+        powers = small_product(self._vectors_of(items, 1), self._vectors_of(theirs, CLOSENESS).T)
+        np.exp(powers, out=powers)
+        powers -= 1
+        return powers, strengths
+
+    def _vectors_of(self, items: ndarray, factor: float) -> ndarray:
+        """All zero for an item that has none."""
+        vectors = np.empty((len(items), self.vectors.shape[1]), np.float32)
+        dense_gather(items, self.vectors, float(factor), vectors)
+        return vectors
+
+
+@kernel
+def dense_gather(items: ndarray, vectors: ndarray, factor: float, gathered: ndarray) -> None:
+    scale = np.float32(factor)
+    for at, item in enumerate(items):
+        if item < vectors.shape[0]:
+            for j in range(vectors.shape[1]):
+                gathered[at, j] = scale * vectors[item, j]
+        else:
+            for j in range(vectors.shape[1]):
+                gathered[at, j] = 0
 
 
 @dataclass
@@ -55,15 +82,13 @@ class BertNearest(Bert):
     cost = 80
 
     def score(self, queries: Queries) -> Nearest:
-        return Nearest(queries, queries.meaning, queries.data.catalogue.embeddings.vectors)
+        return Nearest(queries, queries.data.catalogue.embeddings.vectors)
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
-        items = cells.columns[cells.span(0)]
-        brought = np.zeros((len(cells), len(items)), np.float32)
-        if query.data.catalogue.embeddings.vectors.size:
-            closeness, strengths = self.score(query).closeness(0, items)
-            likings = len(query.liked.columns)
-            brought[likings - len(strengths) : likings] = (closeness * strengths).T
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
+        closeness, strengths = self.score(query).closeness(0, items)
+        likings = len(query.liked.columns)
+        brought = np.zeros((likings + len(query.keywords[0]), len(items)), np.float32)
+        np.multiply(closeness, strengths, out=brought[likings - len(strengths) : likings].T)
         return brought
 
 
@@ -98,10 +123,24 @@ class Boosted(Scores):
     boosts: ndarray  # by item, and then one for any item past those
 
     def top(self, n: int) -> Rows:
-        return self._best_of(for_each(len(self.queries), self.items, len(self.boosts)), n)
+        return self._best_of(Rows.repeated(len(self.queries), self.items, len(self.boosts)), n)
 
     def at(self, cells: Rows) -> ndarray:
-        return np.exp(SHARPNESS * self.likeness.at(cells)) * self.boosts.take(cells.columns, mode="clip")
+        values = self.likeness.at(cells)
+        dense_boost(cells.starts, cells.columns, self.likeness.wanted, self.boosts, values)
+        return values
+
+
+@kernel
+def dense_boost(starts: ndarray, columns: ndarray, wanted: ndarray, boosts: ndarray, values: ndarray) -> None:
+    """From dot products to boosts that grow with the cosine."""
+    for row in range(len(starts) - 1):
+        square = 1e-12
+        for j in range(wanted.shape[1]):
+            square += wanted[row, j] ** 2
+        sharpness = np.float32(SHARPNESS / math.sqrt(square))
+        for i in range(starts[row], starts[row + 1]):
+            values[i] = math.exp(sharpness * values[i]) * boosts[min(columns[i], len(boosts) - 1)]
 
 
 @dataclass
@@ -119,6 +158,5 @@ class BertLately(Model):
         return cls(np.sort(lately.order[:LATELY]), lately.shares + np.float32(0.01))
 
     def score(self, queries: Queries) -> Scores:
-        wanted = queries.meaning / np.sqrt(np.vecdot(queries.meaning, queries.meaning) + 1e-12)[:, None]
-        likeness = Factors(queries, wanted, queries.data.catalogue.embeddings.vectors)
+        likeness = Factors(queries, queries.meaning, queries.data.catalogue.embeddings.vectors)
         return Boosted(queries, likeness, self.items, self.boosts)

@@ -32,7 +32,7 @@ class Scores(ABC):
         allowed = self.queries.allowed
         if allowed is None or np.count_nonzero(allowed) > FEW_ALLOWED:
             return None
-        return for_each(len(self.queries), np.flatnonzero(allowed), len(allowed))
+        return Rows.repeated(len(self.queries), np.flatnonzero(allowed), len(allowed))
 
 
 @dataclass
@@ -78,6 +78,10 @@ class Factors(Scores):
     items: ndarray
 
     def top(self, n: int) -> Rows:
+        return self._best_of(self.candidates(n), n)
+
+    def candidates(self, n: int) -> Rows:
+        """Enough of each query's best that n are left without the barred."""
         parts = []
         for rows in blocks(len(self.queries), 1 + 2**22 // max(len(self.items), 1)):
             scores = self.wanted[rows] @ self.items.T
@@ -86,7 +90,7 @@ class Factors(Scores):
             depth = min(n + self.queries.barred.lengths[rows].max(initial=0), len(self.items))
             best = np.argpartition(-scores, depth - 1)[:, :depth] if depth else np.empty((len(rows), 0), int)
             parts.append(Rows.of([depth] * len(rows), best.ravel(), np.zeros(best.size), len(self.items)))
-        return self._best_of(Rows.stacked(parts), n)
+        return Rows.stacked(parts)
 
     def at(self, cells: Rows) -> ndarray:
         return cells.dense_dots(self.wanted, self.items)
@@ -103,15 +107,7 @@ class Shared(Scores):
         order, allowed = self.order, self.queries.allowed
         if allowed is not None:
             order = order[allowed[order]]
-        order = order[: n + max(self.queries.barred.lengths.tolist(), default=0)]
-        best = Rows(np.array([0, len(order)]), order, self.values[order], len(self.values))
-        return Rows.repeater(len(self.queries)).times(best, n, self.queries.barred)
+        return Rows.first_of(order, self.values, n, self.queries.barred)
 
     def at(self, cells: Rows) -> ndarray:
         return self.values.take(cells.columns, mode="clip")
-
-
-def for_each(count: int, items: ndarray, width: int) -> Rows:
-    """The same items in each of `count` rows."""
-    columns = items.astype(np.int32)[None].repeat(count, axis=0).ravel()
-    return Rows(np.arange(count + 1) * len(items), columns, np.ones(len(columns), np.float32), width)

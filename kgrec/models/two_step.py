@@ -1,6 +1,6 @@
 """Models that first widen a history to the items used with it, which helps most when it is short."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self, cast
 
 import numpy as np
@@ -10,7 +10,7 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
 from kgrec.models.item_to_item import ItemToItem
-from kgrec.models.scores import Scores, for_each
+from kgrec.models.scores import Scores
 
 WIDTH = 30
 
@@ -29,25 +29,24 @@ class TwoStep(Model):
         return cls(cast(ItemToItem, training.model("item-graph")), training.model(cls.then))
 
     def score(self, queries: Queries) -> Scores:
-        return self.second.score(queries.liking(self._widened(queries.liked)))
+        widened = self._widened(queries.liked)
+        widened.rescale(queries.liked)
+        return self.second.score(queries.liking(widened))
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
         """What each item in between brought goes back to the likings that led to it."""
-        between, items = self._widened(query.liked), cells.columns[cells.span(0)]
-        if not len(between.columns):
-            return np.zeros((len(cells), len(items)), np.float32)
-        led = query.parts.liked.times_at(self.first.neighbours, for_each(len(cells), between.columns, 0))
-        widened = replace(query.liking(between.with_values(np.ones(len(between.columns)))), keywords=[[]])
-        return led.reshape(len(cells), -1) @ self.second.brought(widened, for_each(len(between.columns), items, 0))
+        between = self._widened(query.liked).columns
+        led = self.first.brought(query, between)
+        if not len(between):
+            return np.zeros((len(led), len(items)), np.float32)
+        return led @ self.second.brought(query.liking(Rows.repeated(1, between, 0)), items)[: len(between)]
 
     def _widened(self, liked: Rows) -> Rows:
-        widened = liked.times(self.first.neighbours, WIDTH, liked)
-        scale = liked.reduce(np.add) / (widened.reduce(np.add) + 1e-20)
-        return widened.with_values(widened.values * widened.spread(scale))
+        return liked.times(self.first.neighbours, WIDTH, liked)
 
 
 @dataclass
 class UsageBert(TwoStep):
     """`usage-bert`: `item-graph`, then `bert-nearest`. It carries usage over to items that nobody has used."""
 
-    then, cost, uses_embeddings = "bert-nearest", 140, True
+    then, cost, uses_embeddings = "bert-nearest", 200, True

@@ -3,7 +3,6 @@
 import numpy as np
 
 from kgrec.arrays.rows import Rows
-from kgrec.models.scores import for_each
 
 POOL = 5  # times k
 
@@ -13,7 +12,7 @@ def diversified(ranked: Rows, text: Rows, k: int, diversity: float) -> Rows:
     lists = []
     for row in range(len(ranked)):
         items, scores = ranked.columns[ranked.span(row)], ranked.values[ranked.span(row)]
-        likeness = text.take(items).dots_at(text, for_each(len(items), items, ranked.width))
+        likeness = text.take(items).dots_at(text, Rows.repeated(len(items), items, ranked.width))
         likeness = likeness.reshape(len(items), len(items))
         gain, overlap = (1 - diversity + 1e-6) * scores / scores.max(initial=1e-30), np.zeros(len(items))
         picked = {}

@@ -125,8 +125,9 @@ class Recommender:
     def _for_users(self, ids: list[str], queries: Queries) -> Lists:
         scores = self._model.score(queries)
         ranked = scores.top(self._depth)
-        if self._name != FALLBACK:  # whatever a model says to someone it knows nothing about is a fallback
-            ranked = ranked.where(ranked.spread(self._model.can_answer(queries)))
+        # Whatever a model says to someone it knows nothing about is a fallback.
+        if self._name != FALLBACK and not all((answered := self._model.can_answer(queries)).tolist()):
+            ranked = ranked.where(ranked.spread(answered))
         ranked = self._varied(ranked)
         lists = self._results(ids, ranked, queries)
         for row, results in enumerate(lists if self._request.reasons else ()):

@@ -1,8 +1,8 @@
 """The strongest way in which the graph ties an item to another item, or to a keyword, in words and in edges."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from kgrec.arrays.rows import Rows
@@ -13,7 +13,7 @@ from kgrec.recommend.results import Step
 SUBJECT_RELATIONS = frozenset({"tag", "tags", "keyword", "keywords", "subject", "subjects", "topic", "topics"})
 
 
-class Path(NamedTuple):
+class Path(msgspec.Struct, frozen=True):
     words: str
     steps: list[Step]
 

@@ -6,7 +6,6 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.histories import RATED
 from kgrec.data.queries import Groups, Queries, keyword_vectors
 from kgrec.models.base import Basis, Cause
-from kgrec.models.scores import for_each
 from kgrec.recommend.paths import Path, Paths
 from kgrec.recommend.results import Recommendation, Step
 
@@ -53,10 +52,11 @@ class Reasons:
 
     def add(self, results: list[Recommendation], items: list[int], causes: list[list[Cause]]) -> None:
         liked, explained = self._liked, list(zip(results, items, causes, strict=False))
-        backers = self._backers([item for _, item, own in explained if max([cause.part for cause in own]) < 0])
-        ends = [(cause.part, item) for _, item, own in explained for cause in own]
+        ends = [(cause.part, item) for _, item, own in explained for cause in own if cause.part >= 0]
+        traced = {item for _, item in ends}
+        backers = self._backers([item for item in items if item not in traced])
         ends += [(part, item) for item, part in backers.items()]
-        paths = Paths(self._catalogue, [(liked[part], item) for part, item in ends if 0 <= part < len(liked)])
+        paths = Paths(self._catalogue, [(liked[part], item) for part, item in ends if part < len(liked)])
         for result, item, own in explained:
             reasons, evidence = self._worded(paths, item, own)
             if item in backers and (path := self._path(paths, backers[item], item)):
@@ -68,7 +68,8 @@ class Reasons:
         """The reasons, and the evidence."""
         reasons: Sentences = {}
         evidence: Sentences = {}
-        for basis, part, detail in causes:
+        for cause in causes:
+            basis, part = cause.basis, cause.part
             if len(reasons) == MAX_REASONS:
                 break
             if part < 0:
@@ -83,7 +84,7 @@ class Reasons:
             if path:
                 evidence[path.words] = path.steps
             start = self._start(part)
-            reasons[f"{start.words}; {TIES[basis]}{detail}"] = [*start.steps]
+            reasons[f"{start.words}; {TIES[basis]}{cause.detail}"] = [*start.steps]
         return reasons, evidence
 
     def _backers(self, items: list[int]) -> dict[int, int]:
@@ -91,7 +92,7 @@ class Reasons:
         if not items or not self._liked:
             return {}
         text, liked = self._catalogue.text.rows, self._query.liked
-        likeness = text.take(np.array(items)).dots_at(text, for_each(len(items), liked.columns, 0))
+        likeness = text.take(np.array(items)).dots_at(text, Rows.repeated(len(items), liked.columns, 0))
         return dict(zip(items, likeness.reshape(len(items), -1).argmax(axis=1).tolist(), strict=True))
 
     def _start(self, part: int) -> Path:

@@ -5,7 +5,6 @@ import pytest
 
 from kgrec.data.queries import Queries
 from kgrec.models import als, ease, item_graph, transitions
-from kgrec.models.scores import for_each
 
 
 def random_log(ws, users, items):
@@ -74,6 +73,6 @@ def test_what_each_liking_brings_to_two_step_adds_up_to_its_score(ws, training):
     fitted = training()
     model, query = fitted.model("two-step"), Queries.of(fitted.data, np.array([3]))
     scores = model.score(query).top(5)
-    brought = model.brought(query, for_each(len(query.parts), scores.columns, 0))
+    brought = model.brought(query, scores.columns)
     assert len(scores.values) > 2
     assert brought.sum(axis=0) / brought.sum() == pytest.approx(scores.shares().values, rel=1e-4)

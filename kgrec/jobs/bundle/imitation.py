@@ -12,7 +12,6 @@ from kgrec.data.queries import Queries
 from kgrec.edge.reranker import Tables
 from kgrec.jobs.bundle.shelf import renumbered
 from kgrec.models import FALLBACK
-from kgrec.models.scores import for_each
 from kgrec.recommend.live import View
 from kgrec.stores.protocols import Event
 
@@ -50,7 +49,7 @@ class Teacher:
         self._pool = np.flatnonzero(is_open)[np.argsort(turns[is_open], kind="stable")[:most]]
         self._scores = np.zeros(size, np.float32)
         if scores:
-            self._scores[self._pool] = np.maximum(scores.at(for_each(1, self._pool, size)), 0)
+            self._scores[self._pool] = np.maximum(scores.at(Rows.repeated(1, self._pool, size)), 0)
 
     def ranking(self, count: int) -> Ranking:
         first, pool = self._first[:count], self._pool[:count]

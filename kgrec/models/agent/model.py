@@ -79,9 +79,9 @@ class ActorCritic(Model):
     def can_answer(self, queries: Queries) -> ndarray:
         return queries.liked.where(queries.liked.columns < len(self.tastes.vectors)).lengths > 0
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
         """The likings that brought an item into the pool."""
-        return self.recall.brought(query, cells)
+        return self.recall.brought(query, items)
 
 
 def study(training: Training) -> tuple[Tastes, Lessons]:

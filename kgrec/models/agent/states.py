@@ -15,7 +15,6 @@ from kgrec.data.queries import Queries
 from kgrec.models.agent.reactions import NOTHING, latest, padded
 from kgrec.models.agent.tastes import Tastes
 from kgrec.models.base import Model
-from kgrec.models.scores import for_each
 
 MEMORY = 10  # likings
 POOL = 100  # items that the agent chooses among
@@ -53,7 +52,7 @@ def pools_for(queries: Queries, recall: Model, items: int) -> ndarray:
     """The items that each user is likeliest to take, or all that are allowed if those are few. Of the first `items`."""
     allowed = np.arange(items) if queries.allowed is None else np.flatnonzero(queries.allowed[:items])
     if len(allowed) <= POOL:
-        return padded(for_each(len(queries), allowed, items).top(POOL, queries.barred), POOL)[0]
+        return padded(Rows.repeated(len(queries), allowed, items).top(POOL, queries.barred), POOL)[0]
     return padded(recall.score(queries).top(POOL), POOL)[0]
 
 

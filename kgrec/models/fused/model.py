@@ -96,7 +96,7 @@ class FusedScores(Scores):
         span = own.scores.span(row)
         places = own.scores.columns[span].searchsorted(items)
         effects = np.zeros((len(items), len(self.ranker.sizes) + 1), np.float32)
-        if self.queries.liked.lengths[row]:
+        if self.queries.liked.starts[row] < self.queries.liked.starts[row + 1]:
             effects[:, :-1] = self.ranker.effects(own.features[span], places)
         if self._stated is not None:
             effects[:, -1] = self._stated_logits(own.scores)[span][places]

@@ -77,13 +77,14 @@ class Network:
         return self.after(mapping)
 
     def scores(self, features: ndarray) -> ndarray:
-        return dense_outputs(self._activations(features)[-1], self.layers[-1], features, self.direct)
+        return self._outputs(self._activations(features))
 
     def slopes(self, features: ndarray) -> ndarray:
         """Of the score, along each feature."""
-        activations, slopes = self._activations(features), self.layers[-1]
+        activations, slopes = self._activations(features), self.layers[-1][None]
         for layer in reversed(range(len(self.layers) - 1)):
-            slopes = (slopes * (activations[layer + 1] > 0)) @ self.layers[layer].T
+            dense_gate(slopes, activations[layer + 1])
+            slopes = activations[layer + 1] @ self.layers[layer].T
         return slopes + self.direct
 
     def loss(self, examples: Examples) -> ndarray:
@@ -93,7 +94,7 @@ class Network:
 
     def gradients(self, examples: Examples) -> list[ndarray]:
         targets, activations = examples.targets, self._activations(examples.features)
-        scores = dense_outputs(activations[-1], self.layers[-1], examples.features, self.direct)
+        scores = self._outputs(activations)
         error = (softmax(targets, scores) * targets.spread(targets.reduce(np.add)) - targets.values) / len(targets)
         gradients = [error @ activations[-1], error @ examples.features]
         back = np.outer(error, self.layers[-1])
@@ -127,15 +128,35 @@ class Network:
     def _activations(self, features: ndarray) -> list[ndarray]:
         activations = [features]
         for layer in self.layers[:-1]:
-            sums = small_product(activations[-1], layer)
-            activations.append(np.maximum(sums, 0, out=sums))
+            activations.append(small_product(activations[-1], layer))
+            dense_rectify(activations[-1])
         return activations
+
+    def _outputs(self, activations: list[ndarray]) -> ndarray:
+        scores = np.empty(len(activations[0]), np.float32)
+        dense_outputs(activations[-1], self.layers[-1], activations[0], self.direct, scores)
+        return scores
 
 
 @kernel
-def dense_outputs(hidden: ndarray, weights: ndarray, features: ndarray, direct: ndarray) -> ndarray:
+def dense_rectify(values: ndarray) -> None:
+    for row in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            values[row, j] = max(values[row, j], np.float32(0))
+
+
+@kernel
+def dense_gate(slopes: ndarray, activations: ndarray) -> None:
+    """No slope passes back through a unit that is off. `activations` is overwritten with those that do."""
+    last = slopes.shape[0] - 1
+    for row in range(activations.shape[0]):
+        for j in range(activations.shape[1]):
+            activations[row, j] = slopes[min(row, last), j] if activations[row, j] > 0 else 0
+
+
+@kernel
+def dense_outputs(hidden: ndarray, weights: ndarray, features: ndarray, direct: ndarray, scores: ndarray) -> None:
     """The last layer and the linear term, in one pass."""
-    scores = np.zeros(features.shape[0], np.float32)
     for row in range(features.shape[0]):
         total = np.float32(0)
         for j in range(len(weights)):
@@ -143,16 +164,16 @@ def dense_outputs(hidden: ndarray, weights: ndarray, features: ndarray, direct: 
         for j in range(len(direct)):
             total += features[row, j] * direct[j]
         scores[row] = total
-    return scores
 
 
 def softmax(lists: Rows, scores: ndarray) -> ndarray:
-    return _softmax(lists.starts, np.ascontiguousarray(scores, np.float32))
+    shares = np.empty(len(scores), np.float32)
+    _softmax(lists.starts, np.ascontiguousarray(scores, np.float32), shares)
+    return shares
 
 
 @kernel
-def _softmax(starts: ndarray, scores: ndarray) -> ndarray:
-    shares = np.empty(len(scores), np.float32)
+def _softmax(starts: ndarray, scores: ndarray, shares: ndarray) -> None:
     for row in range(len(starts) - 1):
         highest, total = np.float32(-np.inf), 0.0
         for i in range(starts[row], starts[row + 1]):
@@ -162,4 +183,3 @@ def _softmax(starts: ndarray, scores: ndarray) -> ndarray:
             total += shares[i]
         for i in range(starts[row], starts[row + 1]):
             shares[i] /= total
-    return shares

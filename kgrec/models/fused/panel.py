@@ -14,10 +14,10 @@ from kgrec.models.base import Basis, Model
 from kgrec.models.fused import traits
 from kgrec.models.fused.ranker import Evidence
 from kgrec.models.fused.signals import WHOLE, Signal, in_view
-from kgrec.models.scores import Scores, for_each
+from kgrec.models.scores import Scores
 
 ALL = -1  # in place of a signal, where every allowed item is a candidate
-USUAL_DEPTH = 50  # a longer list than this gets more candidates
+USUAL_DEPTH = 30  # a longer list than this gets more candidates
 ALL_ARE_CANDIDATES = 200  # allowed items
 NARROW_FILTER = 0.5  # of the catalogue: under this the neighbour lists hold too few allowed items
 SEARCHERS = {"bert": 100, "tfidf": 60, "interest-graph": 60}  # sources that search all the allowed items
@@ -55,7 +55,7 @@ class Hearing:
         if count <= ALL_ARE_CANDIDATES:
             width = len(self.queries.data.catalogue)
             items = np.arange(width) if allowed is None else np.flatnonzero(allowed)
-            return {ALL: for_each(len(self.queries), items, width).top(count, self.queries.barred)}
+            return {ALL: Rows.repeated(len(self.queries), items, width).top(count, self.queries.barred)}
         depths = {at: signal.proposals for at, signal in enumerate(signals) if signal.proposals}
         if allowed is not None and count < NARROW_FILTER * len(allowed):
             depths |= {at: SEARCHERS[s.source] for at, s in enumerate(signals) if s.source in SEARCHERS}

@@ -27,8 +27,9 @@ class Evidence:
 
     @classmethod
     def of(cls, cells: Rows, scores: Sequence[ndarray], traits: ndarray, best: ndarray | None = None) -> Evidence:
-        by_signal = np.concatenate(scores, dtype=np.float32).reshape(len(scores), len(cells.columns))
-        by_cell, highest = _by_cell(cells.starts, by_signal)
+        by_cell = np.empty((len(cells.columns), len(scores)), np.float32)
+        highest = np.zeros((len(cells), len(scores)), np.float32)
+        _by_cell(cells.starts, np.concatenate(scores, dtype=np.float32), by_cell, highest)
         return cls(cells, by_cell, traits, highest if best is None else best)
 
     @classmethod
@@ -64,8 +65,7 @@ class Ranker:
         count = len(self.sizes)
         features = np.empty((len(evidence.scores), 2 * count + evidence.traits.shape[1] + 1), np.float32)
         scores, best = np.ascontiguousarray(evidence.scores), np.ascontiguousarray(evidence.best)
-        _scale(evidence.cells.starts, scores, best, self.sizes, features)
-        features[:, 2 * count : -1] = evidence.traits
+        _scale(evidence.cells.starts, scores, best, self.sizes, np.asarray(evidence.traits, np.float32), features)
         return features
 
     def logits(self, evidence: Evidence) -> ndarray:
@@ -74,7 +74,8 @@ class Ranker:
     def effects(self, features: ndarray, cells: ndarray) -> ndarray:
         """For some of one query's candidates, by signal: how much the logit owes to that signal saying more for the
         item than for the usual candidate. What all the candidates share is no reason for one."""
-        count, (excess, halfway) = len(self.sizes), _excess(cells, features)
+        count, (excess, halfway) = len(self.sizes), np.empty((2, len(cells), features.shape[1]), np.float32)
+        _excess(cells, features, excess, halfway)
         owed = excess * self.network.slopes(halfway)  # the slope halfway stands for the whole way
         return owed[:, :count] + owed[:, count : 2 * count]
 
@@ -85,20 +86,20 @@ def as_scores(cells: Rows, logits: ndarray) -> Rows:
 
 
 @kernel
-def _by_cell(starts: ndarray, by_signal: ndarray) -> tuple[ndarray, ndarray]:
-    """Cells x signals, and each row's highest."""
-    signals, cells = by_signal.shape
-    by_cell, highest = np.empty((cells, signals), np.float32), np.zeros((len(starts) - 1, signals), np.float32)
+def _by_cell(starts: ndarray, by_signal: ndarray, by_cell: ndarray, highest: ndarray) -> None:
+    """From each signal's scores, end to end, to cells x signals; and each row's highest."""
+    cells, signals = by_cell.shape
     for row in range(len(starts) - 1):
-        for cell in range(starts[row], starts[row + 1]):
-            for signal in range(signals):
-                score = by_cell[cell, signal] = by_signal[signal, cell]
-                highest[row, signal] = max(highest[row, signal], score)
-    return by_cell, highest
+        for signal in range(signals):
+            most = highest[row, signal]
+            for cell in range(starts[row], starts[row + 1]):
+                score = by_cell[cell, signal] = by_signal[signal * cells + cell]
+                most = max(most, score)
+            highest[row, signal] = most
 
 
 @kernel
-def _scale(starts: ndarray, scores: ndarray, best: ndarray, sizes: ndarray, features: ndarray) -> None:
+def _scale(starts: ndarray, scores: ndarray, best: ndarray, sizes: ndarray, traits: ndarray, features: ndarray) -> None:
     count, one = len(sizes), np.float32(1)
     for row in range(len(starts) - 1):
         for cell in range(starts[row], starts[row + 1]):
@@ -106,21 +107,21 @@ def _scale(starts: ndarray, scores: ndarray, best: ndarray, sizes: ndarray, feat
                 score, highest = scores[cell, signal], best[row, signal]
                 features[cell, signal] = math.copysign(math.log(one + abs(score) / sizes[signal]), score)
                 features[cell, count + signal] = max(min(score / highest, one), -one) if highest > 0 else 0
+            for j in range(traits.shape[1]):
+                features[cell, 2 * count + j] = traits[cell, j]
             features[cell, features.shape[1] - 1] = 1
 
 
 @kernel
-def _excess(cells: ndarray, features: ndarray) -> tuple[ndarray, ndarray]:
+def _excess(cells: ndarray, features: ndarray, excess: ndarray, halfway: ndarray) -> None:
     """How far these cells' features are above the usual, and the features halfway there."""
     count, width = features.shape
     usual = np.zeros(width, np.float32)
     for cell in range(count):
         for j in range(width):
             usual[j] += features[cell, j]
-    excess, halfway = np.empty((len(cells), width), np.float32), np.empty((len(cells), width), np.float32)
     for at, cell in enumerate(cells):
         for j in range(width):
             own = features[cell, j]
             excess[at, j] = max(own - usual[j] * USUAL_SHARE / count, 0) if own > 0 else 0
             halfway[at, j] = own - excess[at, j] / 2
-    return excess, halfway

@@ -65,12 +65,10 @@ def traits_at(cells: Rows, queries: Queries, items: ndarray) -> ndarray:
     data, liked, own = queries.data, queries.liked, items.shape[1]
     askers = np.zeros((len(liked), (own + 1) * (1 + data.has_times)), np.float32)
     _describe_askers(liked.starts, liked.columns, queries.histories.times, items, askers)
-    embeddings = data.catalogue.embeddings
-    width = own + askers.shape[1] + data.has_times + bool(embeddings.vectors.size)
+    embeddings, timed = data.catalogue.embeddings, data.has_times
+    width = own + askers.shape[1] + timed + bool(embeddings.vectors.size)
     traits = np.empty((len(cells.columns), width), np.float32)
-    _describe_cells(cells.starts, cells.columns, items, askers, data.has_times, traits)
-    if embeddings.vectors.size:
-        traits[:, -1] = embeddings.crowding.take(cells.columns, mode="clip")
+    _describe_cells(cells.starts, cells.columns, items, askers, timed, embeddings.crowding, traits)
     return traits
 
 
@@ -95,7 +93,7 @@ def _describe_askers(starts: ndarray, liked: ndarray, times: ndarray, items: nda
 
 @kernel
 def _describe_cells(
-    starts: ndarray, columns: ndarray, items: ndarray, askers: ndarray, timed: bool, traits: ndarray
+    starts: ndarray, columns: ndarray, items: ndarray, askers: ndarray, timed: bool, crowding: ndarray, traits: ndarray
 ) -> None:
     new_item, own, of_askers = items.shape[0] - 1, items.shape[1], askers.shape[1]
     for row in range(len(starts) - 1):
@@ -106,3 +104,5 @@ def _describe_cells(
                 traits[cell, own + j] = askers[row, j]
             if timed:
                 traits[cell, own + of_askers] = math.tanh(2 * (traits[cell, own - 1] - askers[row, of_askers - 2]))
+            if traits.shape[1] > own + of_askers + timed:
+                traits[cell, traits.shape[1] - 1] = crowding[min(columns[cell], len(crowding) - 1)]

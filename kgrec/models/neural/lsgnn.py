@@ -101,9 +101,9 @@ class Lsgnn(Model):
             causes.append([cause for effect, cause in found if effect > 0] or [Cause(Basis.PATTERN)])
         return causes
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
-        brought = np.full((len(cells), cells.lengths[0]), NEVER, np.float32)
-        long, short = self._terms(query, self._preferences(query), cells.columns[cells.span(0)])
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
+        brought = np.full((len(query.parts), len(items)), NEVER, np.float32)
+        long, short = self._terms(query, self._preferences(query), items)
         brought[: len(long)] = long + short
         return brought
 

@@ -141,13 +141,13 @@ class Tgdl(Model):
         histories = queries.histories.where(self._is_known(queries))
         return Chances(queries, self.reader.wanted(histories, queries.users, steps.__getitem__), answers)
 
-    def brought(self, query: Queries, cells: Rows) -> ndarray:
+    def brought(self, query: Queries, items: ndarray) -> ndarray:
         """The logits that each of the likings that were read would give alone."""
         steps, answers = self._tables(query.data.catalogue)
         read = np.flatnonzero(self._is_known(query))[-self.reader.length :]
         wanted = self.reader.wanted(query.parts.histories.take(read), np.full(len(read), -1), steps.__getitem__)
-        brought = np.full((len(cells), cells.lengths[0]), NEVER, np.float32)
-        brought[read] = cells.take(read).dense_dots(wanted, answers).reshape(len(read), brought.shape[1])
+        brought = np.full((len(query.parts), len(items)), NEVER, np.float32)
+        brought[read] = Rows.repeated(len(read), items, 0).dense_dots(wanted, answers).reshape(len(read), len(items))
         return brought
 
     def _is_known(self, queries: Queries) -> ndarray:

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,27 +62,34 @@ class Database:
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
         """A full disk has no room for the file through which connections share a database. Readers then take turns."""
-        with self._errors(), ExitStack() as stack:
+        try:
             try:
                 connection = self._connection()
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorname not in NO_SHARED_INDEX:
                     raise
-                connection = stack.enter_context(closing(sqlite3.connect(self.path, 60, isolation_level=None)))
-                connection.execute("PRAGMA locking_mode=EXCLUSIVE")
-            yield connection
+                with closing(sqlite3.connect(self.path, 60, isolation_level=None)) as connection:
+                    connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+                    yield connection
+            else:
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
 
     @contextmanager
     def _write(self, scrub: bool = False) -> Iterator[sqlite3.Connection]:
         """A transaction. With `scrub`, the deleted pages also leave the write-ahead log."""
         # SQLite before 3.51.3 can lose a commit that races a checkpoint, so writers take turns.
-        with self.lock(self.path.name), self._errors():
-            connection = self._connection(create=True)
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                yield connection
-            if scrub:
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            with self.lock(self.path.name):
+                connection = self._connection(create=True)
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    yield connection
+                if scrub:
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
 
     def _connection(self, create: bool = False) -> sqlite3.Connection:
         if getattr(self._local, "process", None) == os.getpid():
@@ -118,14 +125,10 @@ class Database:
         )
         return connection
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            is_disk = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_IOERR", "SQLITE_FULL"))
-            advice = "; see that the disk has room, and run the command again" * is_disk
-            raise WorkspaceError(f"{self.path}: {error}{advice}") from error
+    def _explained(self, error: sqlite3.DatabaseError) -> WorkspaceError:
+        is_disk = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_IOERR", "SQLITE_FULL"))
+        advice = "; see that the disk has room, and run the command again" * is_disk
+        return WorkspaceError(f"{self.path}: {error}{advice}")
 
 
 def select(connection: sqlite3.Connection, sql: str, keys: Iterable[Any] | None, *before: Any) -> Iterator[Any]:
