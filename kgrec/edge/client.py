@@ -7,18 +7,19 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from kgrec.edge.offline import Offline, Standing
-from kgrec.edge.remote import EPOCH, Remote
+from kgrec.edge.remote import Remote
 from kgrec.edge.storage import QUEUED, REFUSED, SENT, Storage
 from kgrec.errors import InputError, WorkspaceError
 from kgrec.recommend.results import Recommendation
 from kgrec.stores.protocols import Event
+from kgrec_ingest.microseconds import to_microseconds
 
 BATCH = 100  # events in a request
 MAX_ID_BYTES = 1000  # the server's limit
@@ -181,7 +182,7 @@ def _microseconds(timestamp: datetime | float | str) -> int:
         raise InputError(
             f"cannot read the time {timestamp!r}; give a datetime, 2021-03-04T17:30:00+01:00 or seconds since 1970"
         ) from error
-    return (moment - EPOCH) // timedelta(microseconds=1)
+    return to_microseconds(moment)
 
 
 def _text(text: str) -> str:

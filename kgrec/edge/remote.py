@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -13,8 +12,8 @@ import msgspec
 from kgrec.edge.bundle import MAX_BYTES
 from kgrec.errors import InputError, KgrecError
 from kgrec.stores.protocols import Event
+from kgrec_ingest.microseconds import from_microseconds
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 TIMEOUT_SECONDS = 60
 
 
@@ -88,4 +87,4 @@ def _tls() -> SSLContext:
 
 
 def _iso(microseconds: int) -> str:
-    return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec="microseconds")
+    return from_microseconds(microseconds).isoformat(timespec="microseconds")

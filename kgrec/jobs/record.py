@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -15,19 +15,18 @@ from kgrec.jobs.context import Context
 from kgrec.jobs.people import read_log, store_events, store_users
 from kgrec.jobs.report import IngestReport
 from kgrec.recommend.audience import Audience
-from kgrec.recommend.inspect import EPOCH
 from kgrec.recommend.live import Live
 from kgrec.settings import Settings
 from kgrec.stores.protocols import Event, Kind, marker_id
 from kgrec_ingest.frames import EVENTS
 from kgrec_ingest.ids import CALL, MAX_ID_LENGTH
+from kgrec_ingest.microseconds import MICROSECOND, to_microseconds
 from kgrec_ingest.records import Refusal
 from kgrec_ingest.tables import read_users
 
 Row = Mapping[str, Any]
 
 ROWS = "<rows>"  # in place of a file's name
-MICROSECOND = timedelta(microseconds=1)
 
 
 def record(context: Context, live: Live, events: Iterable[Row], user: str | None) -> IngestReport:
@@ -100,7 +99,7 @@ def _plain(row: Row, settings: Settings) -> Event | None:
         and (rating is None or (type(rating) in (int, float) and math.isfinite(rating) and low <= rating <= high))
     )
     if is_plain and isinstance(moment, datetime) and moment.tzinfo is UTC:
-        return Event(str(user), str(item), action or "", rating, (moment - EPOCH) // MICROSECOND)
+        return Event(str(user), str(item), action or "", rating, to_microseconds(moment))
     return None
 
 

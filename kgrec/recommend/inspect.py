@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,12 +12,12 @@ from kgrec.models.snapshot import Snapshot
 from kgrec.recommend.audience import Audience
 from kgrec.stores import Stores
 from kgrec.stores.protocols import Kind
+from kgrec_ingest.microseconds import from_microseconds
 from kgrec_ontology import iris
 
 if TYPE_CHECKING:
     import polars as pl
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SHOWN = 20  # rows of each long list
 ANNOTATED_BY = "annotated by"  # a STATE record: for each stage, the models that made the stored annotations
 LAST_EVALUATION = "last evaluation"  # a STATE record, as JSON
@@ -134,4 +133,4 @@ def events(stores: Stores) -> pl.DataFrame:
 
 
 def _time(microseconds: int | None) -> str | None:
-    return None if microseconds is None else (EPOCH + timedelta(microseconds=microseconds)).isoformat()
+    return None if microseconds is None else from_microseconds(microseconds).isoformat()

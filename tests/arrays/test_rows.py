@@ -71,6 +71,31 @@ def test_what_rows_share_and_their_ends(compiled, seed, height, width):
         assert list(union.row(row)) == np.flatnonzero(a[row] + b[row]).tolist()
 
 
+@pytest.mark.parametrize("compiled", [True, False])
+@seeded
+@given(st.integers(0, 10**6), sizes, sizes, sizes)
+def test_one_ranking_for_all_and_one_row_for_all(compiled, seed, height, width, n):
+    rng = np.random.default_rng(seed)
+    scores, barred = matrix(rng, 1, width)[0].astype(np.float32), matrix(rng, height, 2 * width)
+    order = np.argsort(-scores, kind="stable").astype(np.int32)
+    with nullcontext() if compiled else kernels.sparing_compilation(60):
+        first, repeated = Rows.first_of(order, scores, n, rows(barred)), Rows.repeated(height, order, width)
+    for row in range(height):
+        free = [(column, scores[column]) for column in order if scores[column] and not barred[row, column]]
+        assert list(first.row(row).items()) == free[:n]
+        assert list(repeated.row(row).items()) == [(column, 1) for column in order]
+
+
+@seeded
+@given(st.integers(0, 10**6), st.integers(1, 40))
+def test_the_top_of_a_wide_product(seed, n):
+    """Wide enough for the level that cells must pass to rise several times."""
+    rng = np.random.default_rng(seed)
+    a, b = matrix(rng, 3, 30), matrix(rng, 30, 2000) * (rng.random((30, 2000)) < 0.1) * rng.integers(1, 50, 2000)
+    top = rows(a).times(rows(b), n)
+    assert top.columns.tolist() == np.argsort(-(a @ b), kind="stable")[:, :n].ravel().tolist()
+
+
 @seeded
 @given(st.integers(0, 3000))
 def test_a_product_in_small_blocks_is_the_product(height):
@@ -90,11 +115,15 @@ def test_rearranging(seed, height, width):
         return np.array_equal(sparse.to_scipy().toarray(), expected)
 
     assert same(rows(a).take(picks), np.vstack([a, np.zeros(width)])[picks])
+    assert same(rows(a).alone(picks[0]), np.vstack([a, np.zeros(width)])[picks[:1]])
     assert same(rows(a).transposed(), a.T)
     assert same(Rows.summed([rows(a), rows(b)]), a + b)
     assert same(Rows.union([rows(a), rows(b)]), a + b > 0)
     assert same(rows(a).with_rows(np.array([height]), rows(b[:1]), height + 1), np.vstack([a, b[:1]]))
     assert rows(a).dense_times(dense) == pytest.approx(a @ dense, abs=1e-5)
+    rescaled = rows(a)
+    rescaled.rescale(rows(b))
+    assert rescaled.to_scipy().toarray() == pytest.approx(a * (b.sum(1) / a.sum(1).clip(1))[:, None])
 
 
 @seeded

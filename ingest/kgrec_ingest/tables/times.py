@@ -1,10 +1,12 @@
 """Times as people and programs spell them, to microseconds since 1970 in UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from typing import Literal
 
 import polars as pl
+
+from kgrec_ingest.microseconds import to_microseconds
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -19,7 +21,6 @@ _FORMATS = [
     "%Y-%m-%d %I:%M:%S%.f %p",
     "%Y-%m-%d %I:%M %p",
 ]
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_SECOND = 253402300799  # of the year 9999
 _FIRST_SECOND = -62135596800
 
@@ -127,7 +128,7 @@ def _from_words(cell: str) -> int | None:
         first, second = (parser.parse(cell, default=datetime(2000 + n, n, n), tzinfos=_zone) for n in (1, 3))
     except (ValueError, ArithmeticError):
         return None
-    return (first - _EPOCH) // timedelta(microseconds=1) if first == second else None
+    return to_microseconds(first) if first == second else None
 
 
 def _zone(name: str | None, offset: int | None) -> timezone:
