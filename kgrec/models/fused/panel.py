@@ -17,7 +17,8 @@ from kgrec.models.fused.signals import WHOLE, Signal, in_view
 from kgrec.models.scores import Scores
 
 ALL = -1  # in place of a signal, where every allowed item is a candidate
-USUAL_DEPTH = 30  # a longer list than this gets more candidates
+FULL_DEPTH = 50  # a list of this length gets all that each signal proposes, as training does; others in proportion
+USUAL_DEPTH = 35  # a shorter list gets as many candidates as one of this length
 ALL_ARE_CANDIDATES = 200  # allowed items
 NARROW_FILTER = 0.5  # of the catalogue: under this the neighbour lists hold too few allowed items
 SEARCHERS = {"bert": 100, "tfidf": 60, "interest-graph": 60}  # sources that search all the allowed items
@@ -59,7 +60,9 @@ class Hearing:
         depths = {at: signal.proposals for at, signal in enumerate(signals) if signal.proposals}
         if allowed is not None and count < NARROW_FILTER * len(allowed):
             depths |= {at: SEARCHERS[s.source] for at, s in enumerate(signals) if s.source in SEARCHERS}
-        return {at: self.scores[at].top(int(depth * max(1, n / USUAL_DEPTH))) for at, depth in depths.items()}
+            n = max(n, FULL_DEPTH)
+        length, scores = max(n, USUAL_DEPTH), self.scores
+        return {at: scores[at].top(depth * length // FULL_DEPTH) for at, depth in depths.items()}
 
     def evidence(self, cells: Rows, best: ndarray | None = None) -> Evidence:
         facts = traits.traits_at(cells, self.queries, self.panel.item_traits)

@@ -25,10 +25,10 @@ class Signal:
 
 
 UNTIMED = [
-    Signal("item-graph", WHOLE, 40, 2.0),
-    Signal("ease", WHOLE, 40, 1.5),
+    Signal("item-graph", WHOLE, 60, 2.0),
+    Signal("ease", WHOLE, 60, 1.5),
     Signal("two-step", WHOLE),
-    Signal("user-neighbours", WHOLE, 30),
+    Signal("user-neighbours", WHOLE, 40),
     Signal("spectral", WHOLE),
     Signal("als", WHOLE),
     Signal("bpr", WHOLE),
@@ -47,26 +47,26 @@ UNTIMED = [
     Signal("popular", WHOLE, 10, 0.2),
 ]
 TIMED = [
-    Signal("next-item", RECENT, 30, 1.0),
-    Signal("next-item", LAST, 15, 0.5),
+    Signal("next-item", RECENT, 50, 1.0),
+    Signal("next-item", LAST, 20, 0.5),
     Signal("next-item", WHOLE),
     Signal("previous-item", WHOLE),
     Signal("previous-item", RECENT),
-    Signal("item-graph-lately", RECENT, 15),
-    Signal("trending", WHOLE, 12),
+    Signal("item-graph-lately", RECENT, 20),
+    Signal("trending", WHOLE, 15),
     Signal("item-graph", RECENT),
     Signal("item-graph", LAST),
-    Signal("ease", RECENT, 15),
+    Signal("ease", RECENT, 20),
     Signal("two-step", RECENT),
     Signal("als", RECENT),
-    Signal("text-neighbours", RECENT, 15, 0.5),
+    Signal("text-neighbours", RECENT, 25, 0.5),
     Signal("text-neighbours", LAST, 10),
     Signal("tfidf", RECENT),
     Signal("tfidf", LAST),
     Signal("graph-walk", RECENT),
     Signal("bert", RECENT, 0, 0.5),
     Signal("bert", LAST),
-    Signal("bert-lately", RECENT, 20),
+    Signal("bert-lately", RECENT, 25),
     Signal("usage-bert", RECENT),
 ]
 # These are cheap and always stay. The first two are what finds an item that arrives after training.
@@ -76,7 +76,7 @@ ESSENTIAL = {("text-neighbours", WHOLE), ("graph-walk", WHOLE), ("item-graph", W
 def possible_signals(data: Dataset) -> list[Signal]:
     signals = UNTIMED
     if data.has_times:  # the later likings say more, so the whole history proposes less
-        signals = [Signal(s.source, s.view, min(s.proposals, 15), s.blend) for s in signals] + TIMED
+        signals = [Signal(s.source, s.view, min(s.proposals, 20), s.blend) for s in signals] + TIMED
     has_embeddings = bool(data.catalogue.embeddings.vectors.size)
     return [signal for signal in signals if has_embeddings or not model_class(signal.source).uses_embeddings]
 

@@ -16,7 +16,7 @@ from kgrec.models.aggregation import Aggregation
 from kgrec.models.base import Model, Training
 from kgrec.models.fused import groups
 from kgrec.models.fused.learning import PRICE, Lessons, learn
-from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, USUAL_DEPTH, Hearing, Panel
+from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, FULL_DEPTH, Hearing, Panel
 from kgrec.models.fused.ranker import Ranker
 from kgrec.models.fused.signals import ESSENTIAL, TIMED, UNTIMED, WHOLE, Signal, possible_signals
 from kgrec.models.fused.traits import item_traits
@@ -29,6 +29,7 @@ SAMPLE = 5000  # cases on which settings and proposers are chosen
 MIN_CASES = 300
 SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
 ENTRY_SHARE = 0.005  # of the loss, which an extra source has to save
+TIMED_ENTRY_SHARE = 0.04  # validation asks soon after a liking, which flatters a model of what comes next
 EXTRA_PROPOSALS = 20
 GROUP_FOLDS = 25
 
@@ -112,7 +113,8 @@ def _screened(trial: Training, signals: list[Signal], cases: splits.Cases) -> li
         return []
     heard = signals + offered
     lessons, blend = list(_lessons(_panel(trial, heard), cases, 2, rng)), np.array([signal.blend for signal in heard])
-    _, used, _ = learn(lessons, blend, np.repeat([0, ENTRY_SHARE / PRICE], [len(signals), len(offered)]), rng)
+    share = TIMED_ENTRY_SHARE if trial.data.has_times else ENTRY_SHARE
+    _, used, _ = learn(lessons, blend, np.repeat([0, share / PRICE], [len(signals), len(offered)]), rng)
     return [heard[at] for at in used if at >= len(signals)]
 
 
@@ -121,7 +123,7 @@ def _choose_proposers(panel: Panel, cases: splits.Cases) -> list[Signal]:
 
     def finds(rows: ndarray) -> ndarray:
         batch, found = cases.take(rows), np.zeros((cases.targets.lengths[rows].sum(), len(signals)), bool)
-        for signal, proposed in Hearing(panel, batch.queries).proposals(USUAL_DEPTH).items():
+        for signal, proposed in Hearing(panel, batch.queries).proposals(FULL_DEPTH).items():
             found[:, signal] = proposed.at(batch.targets) > 0
         return found
 
@@ -146,7 +148,7 @@ def _lessons(panel: Panel, cases: splits.Cases, folds: int, rng: np.random.Gener
 
     def gather(task: tuple[ndarray, np.random.Generator]) -> Lessons:
         batch = cases.take(task[0])
-        cells = Rows.union(list(Hearing(panel, batch.queries).proposals(USUAL_DEPTH).values()))
+        cells = Rows.union(list(Hearing(panel, batch.queries).proposals(FULL_DEPTH).values()))
         useful = np.flatnonzero(cells.reduce(np.add, batch.targets.at(cells)))
         batch = batch.take(useful)
         evidence = Hearing(panel, batch.queries).evidence(cells.take(useful))
