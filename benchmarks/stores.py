@@ -1,11 +1,12 @@
 """Time the server back ends: loading a graph into Neo4j beside rdflib-neo4j, and a warm recommend beside embedded.
 
-Usage: python benchmarks/stores.py DATA [--peer PYTHON [--peer-alone]], where DATA/citeulike holds the data set and
+Usage: python benchmarks/stores.py DATA [--peer PYTHON], where DATA/citeulike holds the data set and
 PYTHON is an interpreter with rdflib-neo4j and, as kgrec has, neo4j-rust-ext. It starts servers of its own, as
 `make services` does, and stops them.
 """
 
 import argparse
+import re
 import shutil
 import statistics
 import subprocess
@@ -26,6 +27,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from services.cluster import Cluster
 from services.install import HOME, install
 from services.servers import Neo4j
+
+LOADS = 3
 
 # The peer's clock starts once the triples are parsed and grouped by subject, which is its fastest way.
 PEER = """
@@ -49,43 +52,42 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def peer_seconds(python: str, url: str, statements: pl.DataFrame, folder: Path) -> list[float]:
-    """Wall and CPU."""
-    file = folder / "graph.nt"
-    ox.serialize(to_quads(statements), file, ox.RdfFormat.N_QUADS)
+def peer_seconds(python: str, url: str, statements: pl.DataFrame, file: Path) -> list[float]:
+    """Wall and CPU. The file's name goes into the IRIs, since the peer would find an earlier load's nodes."""
+    triples = ox.serialize(to_quads(statements), format=ox.RdfFormat.N_QUADS) or b""
+    file.write_bytes(re.sub(rb"<urn:kgrec:(?=id:|value:)", b"<urn:%s:" % file.stem.encode(), triples))
     return list(map(float, subprocess.check_output([python, "-c", PEER, url, file], text=True).split()[-2:]))
 
 
-def load_graph(embedded: Workspace, cluster: Cluster, peer: str, peer_alone: bool, folder: Path) -> None:
-    statements, server = embedded.stores.graph.statements(), cluster["neo4j"].url("")[:-1]
+def load_graph(embedded: Workspace, peer: str, folder: Path) -> None:
+    """Each has a new server, and loads into it several times. The first load pays for Java compiling its path."""
+    statements = embedded.stores.graph.statements()
     print(f"{len(statements):,} statements with their sources, {embedded.stores.graph.count():,} distinct triples")
-    print(f"  embedded statements(): {seconds(embedded.stores.graph.statements):.2f} s")
 
-    def server_cpu() -> int:
-        return int(subprocess.check_output(["ps", "-o", "times=", "-p", str(cluster["neo4j"].pid())]))
-
-    def timed(name: str, load: Callable[[], list[float]]) -> float:
-        before = server_cpu()
-        wall, cpu = load()
-        print(f"  {name:22} {wall:.1f} s (CPU: client {cpu:.1f} s, server {server_cpu() - before} s)", flush=True)
-        return wall
-
-    def ours(workspace: str) -> list[float]:
-        with kgrec.open(folder, graph=f"{server}/{workspace}") as ws:
+    def ours(server: str, name: str) -> list[float]:
+        with kgrec.open(folder, graph=f"{server}/{name}") as ws:
             cpu = time.process_time()
-            return [seconds(lambda: ws.stores.graph.replace([], statements)), time.process_time() - cpu]
+            wall, cpu = seconds(lambda: ws.stores.graph.replace([], statements)), time.process_time() - cpu
+            assert ws.stores.graph.statements().sort("*").equals(statements.sort("*"))
+        return [wall, cpu]
 
-    if peer_alone:
-        timed("rdflib-neo4j, on a new server:", lambda: peer_seconds(peer, server, statements, folder))
-        return
-    # Whoever is first pays for Java compiling the server's write path, so kgrec loads before the peer and after it.
-    cold = timed("kgrec, on a new server:", lambda: ours("cold"))
-    theirs = timed("rdflib-neo4j:", lambda: peer_seconds(peer, server, statements, folder))
-    warm = timed("kgrec:", lambda: ours("warm"))
-    print(f"  kgrec is {theirs / warm:.2f} times as fast, and {theirs / cold:.2f} times if only its server is new")
-    with kgrec.open(folder, graph=f"{server}/warm") as ws:
-        print(f"  Neo4j statements(): {seconds(ws.stores.graph.statements):.2f} s")
-        print(f"  unchanged: {ws.stores.graph.statements().sort('*').equals(statements.sort('*'))}")
+    def theirs(server: str, name: str) -> list[float]:
+        return peer_seconds(peer, server, statements, folder / f"{name}.nt")
+
+    def loads(who: str, load: Callable[[str, str], list[float]]) -> list[float]:
+        cluster, walls = Cluster(folder / who), []
+        try:
+            cluster.start("neo4j")
+            for number in range(1, LOADS + 1):
+                wall, cpu = load(cluster["neo4j"].url("")[:-1], f"load{number}")
+                print(f"  {who}, load {number}: {wall:.1f} s, {cpu:.1f} s of the client's processor time", flush=True)
+                walls.append(wall)
+        finally:
+            cluster.stop()
+        return walls
+
+    pairs = zip(loads("kgrec", ours), loads("rdflib-neo4j", theirs), strict=True)
+    print(f"kgrec is {', '.join(f'{slow / quick:.2f}' for quick, slow in pairs)} times as fast")
 
 
 def recommend(embedded: Workspace, cluster: Cluster, users: list[str], folder: Path) -> None:
@@ -105,7 +107,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", metavar="PYTHON", help="time loading the graph, and not recommend")
-    parser.add_argument("--peer-alone", action="store_true", help="time only the peer, on a new server")
     arguments = parser.parse_args()
     data = arguments.data / "citeulike"
     install()
@@ -118,8 +119,7 @@ def main() -> None:
         embedded.ingest_items(data / "items.csv")
         if arguments.peer:
             Neo4j.JVM = []  # Java's own compiler and collector, as on a real server
-            cluster.start("neo4j")
-            load_graph(embedded, cluster, arguments.peer, arguments.peer_alone, folder)
+            load_graph(embedded, arguments.peer, folder)
         else:
             embedded.ingest_events(data / "train.csv")
             embedded.train("intersection")

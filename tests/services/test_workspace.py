@@ -97,11 +97,12 @@ def test_relationships_and_labels_follow_the_statements(cypher, new_urls, tmp_pa
 
 
 def test_a_graph_written_in_parts_is_stored_as_one_written_whole(demo, cypher, new_urls, tmp_path, monkeypatch):
-    def stored(folder, statements):
+    def stored(folder, *loads):
         query = """MATCH (n:KgrecNode {workspace: $name})
                    RETURN n {.*, key: 0, workspace: 0}, labels(n), [(n)-[r]->(m) | [type(r), m.iri, r.sentence]]"""
         with configured(tmp_path / folder, **new_urls()) as ws:
-            ws.stores.graph.replace([], statements)
+            for each in loads:
+                ws.stores.graph.replace([], each)
             found = cypher(query, name=name_of(ws))
         return {node["iri"]: (node, set(labels), sorted(edges, key=str)) for node, labels, edges in found}
 
@@ -109,7 +110,10 @@ def test_a_graph_written_in_parts_is_stored_as_one_written_whole(demo, cypher, n
     whole = stored("whole", statements)
     assert len(whole) > 100
     monkeypatch.setattr("kgrec.stores.servers.graph_writer.BATCH", 20)
-    assert stored("parts", statements.vstack(statements).sample(fraction=1, shuffle=True, seed=0)) == whole
+    monkeypatch.setattr("kgrec.stores.servers.transactions.TRANSACTION", 20)  # so they are written side by side
+    shuffled = statements.vstack(statements).sample(fraction=1, shuffle=True, seed=0)
+    assert stored("parts", shuffled) == whole
+    assert stored("replaced", shuffled.head(len(statements) // 2), shuffled) == whole
 
 
 def test_four_ingests_at_once_end_as_a_clean_run(new_urls, tmp_path):

@@ -47,7 +47,7 @@ class Neo4jGraph(Server):
         sources = set(sources)
 
         def stated(db: Transactions) -> pl.DataFrame:
-            nodes = set().union(*db.nodes_of(sources).values())
+            nodes = db.nodes_of(sources)["node"].unique()
             return decode(db.each(f"{NODES} {STATED}", db.keys(nodes)))
 
         return self._read(stated).filter(among("source", sources))
@@ -85,7 +85,7 @@ class Neo4jGraph(Server):
 
     def _in_transactions(self, driver: Driver, work: Callable[[Transactions], T]) -> T:
         with self._session(driver) as session:
-            db = Transactions(session, self.address.workspace)
+            db = Transactions(session, lambda: self._session(driver), self.address.workspace)
             result = work(db)
             db.commit()
             return result

@@ -1,7 +1,7 @@
 """Changing the graph in Neo4j, in an order that lets a change that was cut short be made again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,13 +11,16 @@ from msgspec import json
 from kgrec.stores.frames import among, touching
 from kgrec.stores.servers import property_graph
 from kgrec.stores.servers.server import batches
-from kgrec.stores.servers.transactions import BATCH, Transactions
+from kgrec.stores.servers.transactions import BATCH, Transactions, Write
 
 CLEARED = 20_000  # nodes or relationships that one transaction of `clear` deletes
+LANES = 4  # sets of nodes, among which the relationships of a large change take turns
 
 # Nodes are found by id() once they are known: it is several times as fast as their keys, and the lock keeps it valid.
 # Only labels and types from property_graph, which are letters, digits and "_", are written into a query.
 NODES = "UNWIND $rows AS key MATCH (n:KgrecNode {key: key})"
+ANYTHING = """MATCH (n:KgrecSource) WHERE n.key STARTS WITH $prefix RETURN 1 LIMIT 1
+UNION MATCH (n:KgrecNode) WHERE n.key STARTS WITH $prefix RETURN 1 LIMIT 1"""
 READ_NODES = f"{NODES} RETURN n.iri, id(n), n.statements"
 READ_RELATIONSHIPS = """UNWIND $rows AS id MATCH (n)-[r]->(other) WHERE id(n) = id
 RETURN collect(id(r)), collect(id), collect(type(r)), collect(id(other)),
@@ -49,17 +52,20 @@ class GraphWriter:
         self._texts: dict[str, str | None] = {}
 
     def replace(self, sources: set[str], statements: pl.DataFrame) -> None:
-        ends = _ends(statements).group_by("source").agg("node").with_columns(pl.col("node").list.unique())
-        before = self._db.nodes_of(sources)
-        after = {source: set(nodes) for source, nodes in ends.iter_rows()}
+        is_first = len(statements) > BATCH and not self._db.run(ANYTHING)  # then nothing needs looking up
+        before, after = self._db.nodes_of(() if is_first else sources), _ends(statements).unique()
+        lost = before.join(after, on=before.columns, how="anti")
+        gained = after.join(before, on=before.columns, how="anti")
+        is_listed = among("source", before["source"].unique())
         # Until the end a source lists its old nodes and its new, so that the next try finds all that this one wrote.
-        self._list(CREATE_SOURCES, {s: nodes for s, nodes in after.items() if s not in before})
-        self._list(UPDATE_SOURCES, {s: old | after[s] for s, old in before.items() if after.get(s, set()) - old})
-        old_nodes, new_nodes = set().union(*before.values()), set().union(*after.values())
-        kept = self._read(old_nodes | new_nodes).filter(~among("source", sources))
+        self._list(CREATE_SOURCES, after.filter(~is_listed))
+        self._list(UPDATE_SOURCES, pl.concat([before, gained]).join(gained.filter(is_listed), on="source", how="semi"))
+        old_nodes, new_nodes = set(before["node"].unique()), set(after["node"].unique())
+        kept = self._read(() if is_first else old_nodes | new_nodes).filter(~among("source", sources))
         self._store(new_nodes | self._texts.keys(), pl.concat([kept, statements]))
         self._db.write(DELETE_UNUSED, self._db.keys(old_nodes - new_nodes))
-        self._list(UPDATE_SOURCES, {s: after.get(s, set()) for s, old in before.items() if old - after.get(s, set())})
+        self._list(UPDATE_SOURCES, after.join(lost, on="source", how="semi"))
+        self._db.write(DELETE_SOURCES, self._db.keys(lost.join(after, on="source", how="anti")["source"].unique()))
 
     def erase(self, node: str) -> None:
         db = self._db
@@ -78,11 +84,10 @@ class GraphWriter:
             while self._db.run(f"{some} DELETE {doomed} RETURN count(*)")[0][0]:
                 self._db.commit()
 
-    def _list(self, query: str, touched: Mapping[str, set[str]]) -> None:
-        db = self._db
-        rows = ([db.key(source), json.encode(sorted(nodes)).decode()] for source, nodes in touched.items() if nodes)
-        db.write(query, rows, lambda row: 1 + len(row[1]) // 1000)
-        db.write(DELETE_SOURCES, db.keys(source for source, nodes in touched.items() if not nodes))
+    def _list(self, query: str, ends: pl.DataFrame) -> None:
+        db, listed = self._db, ends.sort("node").group_by("source").agg("node")
+        texts = listed.select("source", property_graph.as_json("node")).iter_rows()
+        db.write(query, ((db.key(source), text) for source, text in texts), lambda row: 1 + len(row[1]) // 1000)
 
     def _read(self, nodes: Iterable[str]) -> pl.DataFrame:
         """The statements that these nodes are the subjects of."""
@@ -92,11 +97,9 @@ class GraphWriter:
 
     def _store(self, nodes: set[str], statements: pl.DataFrame) -> None:
         """Make `statements` all that these nodes are the subjects of. Those that exist have been read."""
-        with ThreadPoolExecutor(1) as ahead:  # it only computes, while the server writes the part before
-            parts = ahead.map(self._changed, _in_parts(nodes, statements))
+        with ThreadPoolExecutor(1) as ahead:  # it only computes, while the server writes
             wanted = ahead.submit(property_graph.relationships, statements)
-            for part in parts:
-                self._write_nodes(part)
+            self._write_nodes(map(self._changed, _in_parts(nodes, statements)))
             self._link(wanted.result(), self._relationships())
 
     def _changed(self, part: Part) -> list[Node]:
@@ -109,19 +112,24 @@ class GraphWriter:
             shown[node] |= {"key": db.key(node), "iri": node, "workspace": db.workspace, "statements": texts.get(node)}
         return [(node, labels[node], shown[node]) for node in changed]
 
-    def _write_nodes(self, nodes: list[Node]) -> None:
-        updated = []
-        created: dict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
-        for iri, labels, properties in nodes:
-            if iri in self._texts:
-                updated.append([self._ids[iri], list(labels), properties])
-            else:
-                created[labels][iri] = properties
-        self._db.write(UPDATE_NODES, updated)
-        for labels, group in created.items():
-            pattern = "".join(f":`{label}`" for label in ("KgrecNode", *labels))
-            ids = self._db.write(CREATE_NODES % pattern, group.values())
-            self._ids.update(zip(group, (id for (batch,) in ids for id in batch), strict=True))
+    def _write_nodes(self, parts: Iterable[list[Node]]) -> None:
+        new: list[str] = []
+
+        def writes() -> Iterator[Write]:
+            for nodes in parts:
+                updated, created = [], defaultdict(list)
+                for iri, labels, properties in nodes:
+                    if iri in self._texts:
+                        updated.append([self._ids[iri], list(labels), properties])
+                    else:
+                        created[labels].append(properties)
+                yield from Write.of(UPDATE_NODES, updated)
+                for labels, group in created.items():
+                    new.extend(properties["iri"] for properties in group)
+                    yield from Write.of(CREATE_NODES % "".join(f":`{name}`" for name in ("KgrecNode", *labels)), group)
+
+        ids = [id for records in self._db.write_all(writes()) for (batch,) in records for id in batch]
+        self._ids.update(zip(new, ids, strict=True))
 
     def _relationships(self) -> pl.DataFrame:
         """Those that start at the nodes that were read, with ids for their ends."""
@@ -138,13 +146,25 @@ class GraphWriter:
         wanted = wanted.with_columns(ids).drop_nulls("object")  # a killed write may not have made the node yet
         db.write(UNLINK, stored.join(wanted, on=columns, how="anti", nulls_equal=True)["id"])
         missing = wanted.join(stored, on=columns, how="anti", nulls_equal=True).sort("subject", "object")
-        is_plain = pl.all_horizontal(pl.col("sentence", "confidence").is_null())
-        for (type, plain), group in missing.group_by("type", is_plain):
-            evidence = [] if plain else ["source", "sentence", "confidence"]
-            batch = pl.int_range(pl.len()) // BATCH  # one subject may have millions of objects
-            grouped = group.group_by("subject", *evidence, batch=batch, maintain_order=True).agg("object")
-            rows = grouped.select("subject", "object", *evidence).iter_rows()
-            db.write(LINK % (type, "" if plain else EVIDENCE), rows, lambda row: len(row[1]))
+        db.write_all(_linking(missing))
+
+
+def _linking(relationships: pl.DataFrame) -> Iterator[Write]:
+    is_plain = pl.all_horizontal(pl.col("sentence", "confidence").is_null())
+    for (type, plain), group in relationships.group_by("type", is_plain):
+        evidence = [] if plain else ["source", "sentence", "confidence"]
+        for batch in _apart(group):
+            rows = batch.group_by("subject", *evidence, maintain_order=True).agg("object")
+            listed = rows.select("subject", "object", *evidence).rows()
+            yield Write(LINK % (type, "" if plain else EVIDENCE), listed, len(batch))
+
+
+def _apart(relationships: pl.DataFrame) -> list[pl.DataFrame]:
+    """Batches, of which those that follow each other share no subject and no object, and so wait for no lock."""
+    lanes, subject = LANES if len(relationships) > BATCH else 1, pl.col("subject")
+    placed = relationships.with_columns(shift=(pl.col("object") - subject) % lanes, lane=subject % lanes)
+    placed = placed.with_columns(turn=pl.int_range(pl.len()).over("shift", "lane") // BATCH)
+    return placed.sort("shift", "turn", "lane", maintain_order=True).partition_by("shift", "turn", "lane")
 
 
 def _in_parts(nodes: set[str], statements: pl.DataFrame) -> list[Part]:

@@ -6,7 +6,6 @@ other properties and relationships follow from those.
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -33,10 +32,15 @@ def encode(statements: pl.DataFrame) -> dict[str, str]:
     # Sorted once, as groups keep their rows' order: list.sort() takes 30 times as long if polars has several threads.
     by_source = statements.sort("source", "object").group_by("subject", *SHARED, "source", maintain_order=True)
     stated = by_source.agg("object").with_columns(pl.col("object").list.unique(maintain_order=True))
-    groups = defaultdict(list)
-    for subject, *group in stated.group_by("subject", *SHARED, "object").agg("source").iter_rows():
-        groups[subject].append(json.encode(group))
-    return {subject: (b"[%s]" % b",".join(sorted(texts))).decode() for subject, texts in groups.items()}
+    groups = stated.group_by("subject", *SHARED, "object").agg("source")
+    fields = pl.concat_str([as_json(name) for name in (*SHARED, "object", "source")], separator=",")
+    texts = groups.select("subject", text="[" + fields + "]").sort("text")
+    return dict(texts.group_by("subject").agg("[" + pl.col("text").str.join(",") + "]").iter_rows())
+
+
+def as_json(column: str) -> pl.Expr:
+    """Polars writes only objects as JSON, so each value is cut out of one."""
+    return pl.struct(v=column).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
 
 
 def decode(texts: Iterable[tuple[str, str | None]]) -> pl.DataFrame:
