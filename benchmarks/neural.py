@@ -3,7 +3,7 @@
 The folder is as for recommenders.py. The tasks:
   train      train each model as a user would: NDCG@10, time, memory and one call's time
   ablations  a short fit of each model, and one with each of its parts switched off or as the paper has it
-  all        the default training against `--all`
+  all        `fused` as the default training makes it, and as `--all` does
 With --categories, `train` also tests category mode, and with ratings in test.csv the rating head.
 """
 
@@ -16,6 +16,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +28,8 @@ from kgrec.arrays.rows import blocks
 from kgrec.data.queries import Queries
 from kgrec.jobs.context import Context
 from kgrec.jobs.dataset import load_dataset
-from kgrec.jobs.train import new_training
+from kgrec.jobs.train import TrainReport, complete, new_training, requested_models, untrained
+from kgrec.models import DEFAULT, MODELS
 from kgrec.settings import Settings
 from kgrec.workspace import Workspace
 
@@ -55,9 +57,18 @@ def rows_of(file: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(text))
 
 
+def fused_of_all(ws: Workspace) -> TrainReport:
+    """As `--all` trains it, which is before any other model. Those that it does not use are then left out."""
+    context, requested = Context(ws.stores, ws.settings), requested_models(list(MODELS))
+    snapshot, events = untrained(context, requested)
+    training = new_training(context, snapshot.data, requested, None)
+    training.model(DEFAULT)
+    return complete(context, snapshot, replace(training, requested=(DEFAULT,)), events, time.time())
+
+
 def train(ws: Workspace, folder: Path, *models: str, all: bool = False) -> None:
     wall, processor = time.perf_counter(), time.process_time()
-    report = ws.train(*models, all=all)
+    report = fused_of_all(ws) if all else ws.train(*models)
     wall, processor = time.perf_counter() - wall, time.process_time() - processor
     peak, users, lists = megabytes(resource.getrusage(resource.RUSAGE_SELF)), users_of(folder), defaultdict(list)
     only = folder / "candidates.txt" if (folder / "candidates.txt").exists() else None
