@@ -10,11 +10,11 @@ from numpy import ndarray
 from kgrec.arrays.parallel import by_blocks
 from kgrec.arrays.rows import Rows, blocks
 from kgrec.models.base import Basis, Training
-from kgrec.models.item_to_item import ItemToItem, damped
+from kgrec.models.item_to_item import ItemToItem, balanced
 
 PENALTY = 20  # times the mean of the Gram matrix's diagonal, so that it suits any size
 NEIGHBOURS = 400
-DAMPING = 0.25
+USER_DAMPING = 0.25
 MAX_SOLVED = 7000  # the side of the one dense matrix: 200 MB
 MAX_ITEMS = 25_000  # when users are the side that is solved
 
@@ -33,8 +33,7 @@ class Ease(ItemToItem):
         items = np.sort(np.argsort(-counts, kind="stable")[: min(limit, np.count_nonzero(counts))])
         if not len(items):
             return cls(Rows.empty(0))
-        weights = liked.spread(damped(liked.lengths, DAMPING)) * damped(counts, DAMPING)[liked.columns]
-        matrix = liked.with_values(liked.values * weights).to_scipy()[:, items]
+        matrix = balanced(liked, USER_DAMPING).to_scipy()[:, items]
         hat = _hat_rows(matrix, PENALTY * float(np.sum(matrix.data**2)) / len(items))
 
         def neighbours(rows: ndarray) -> Rows:

@@ -29,3 +29,9 @@ def nearest(left: Rows, right: Rows, n: int = NEIGHBOURS) -> Rows:
 
 def damped(counts: ndarray, power: float) -> ndarray:
     return np.maximum(counts, 1).astype(np.float32) ** -power
+
+
+def balanced(liked: Rows, user_damping: float = 0.5) -> Rows:
+    """The likings of busy users, and of popular items, count for less."""
+    weights = liked.spread(damped(liked.lengths, user_damping)) * damped(liked.column_counts(), 0.25)[liked.columns]
+    return liked.with_values(liked.values * weights)

@@ -11,7 +11,7 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.likeness import POSTINGS
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Cause, Model, Training
-from kgrec.models.item_to_item import damped
+from kgrec.models.item_to_item import balanced
 from kgrec.models.scores import Product, Scores
 from kgrec.models.user_neighbours import NEIGHBOURS
 from kgrec.portraits import FEWEST
@@ -44,8 +44,7 @@ class Portrait(Model):
         people = np.where(data.members.lengths == 0, np.arange(len(data.users)), -1)
         analysis = Analysis.of(Queries.of(data, people), k, training.settings.seed)
         liked, membership = replace(data.liked, width=len(data.catalogue)), analysis.membership()
-        weights = liked.spread(damped(liked.lengths, 0.5)) * damped(liked.column_counts(), 0.25)[liked.columns]
-        readers = _within(liked.with_values(liked.values * weights), analysis.members, liked.width, len(membership))
+        readers = _within(balanced(liked), analysis.members, liked.width, len(membership))
         crowds = Rows.stacked([membership, analysis.attributes.transposed()])
         crowds = crowds.where(liked.lengths[crowds.columns] > 0)
         crowds = crowds.where(crowds.spread(crowds.lengths >= FEWEST))  # or an attribute would expose their likings

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
-from kgrec.models.item_to_item import damped
+from kgrec.models.item_to_item import balanced
 from kgrec.models.scores import Factors, Scores
 
 SIZE = 192
@@ -26,8 +26,7 @@ class Spectral(Model):
         from scipy.sparse import vstack
 
         liked, places = training.data.liked, training.data.catalogue.neighbours.rows
-        weights = liked.spread(damped(liked.lengths, 0.5)) * damped(liked.column_counts(), 0.25)[liked.columns]
-        usage, graph = liked.with_values(liked.values * weights).to_scipy(), places.to_scipy().T
+        usage, graph = balanced(liked).to_scipy(), places.to_scipy().T
         matrix = vstack([usage, GRAPH_WEIGHT * graph], "csr", np.float32)
         matrix = matrix[np.diff(matrix.indptr) > 1]
         size = min(SIZE, 1 + liked.width // 8)

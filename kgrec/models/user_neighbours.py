@@ -7,7 +7,7 @@ from kgrec.arrays.rows import Rows
 from kgrec.data.likeness import Features
 from kgrec.data.queries import Queries
 from kgrec.models.base import Basis, Model, Training
-from kgrec.models.item_to_item import damped
+from kgrec.models.item_to_item import balanced
 from kgrec.models.scores import Product, Scores
 
 NEIGHBOURS = 80
@@ -20,9 +20,7 @@ class UserNeighbours(Model):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        liked = training.data.liked
-        weights = liked.spread(damped(liked.lengths, 0.5)) * damped(liked.column_counts(), 0.25)[liked.columns]
-        return cls(Features.of(liked.with_values(liked.values * weights)).postings)
+        return cls(Features.of(balanced(training.data.liked)).postings)
 
     def score(self, queries: Queries) -> Scores:
         nearest = queries.liked.times(self.readers, NEIGHBOURS, queries.themselves, queries.data.present)

@@ -24,9 +24,8 @@ class Paths:
     def __init__(self, catalogue: Catalogue, pairs: Sequence[tuple[int, int]] = ()) -> None:
         """`pairs` are all that `from_item` will be asked for: what each shares is found in one go."""
         self._catalogue, self._about, self._text = catalogue, catalogue.annotations.rows, catalogue.text.rows
-        ends = np.array(pairs, np.int64).reshape(-1, 2)
-        shared = zip(self._about.shared(self._about, ends), self._text.shared(self._text, ends), strict=True)
-        self._shared = dict(zip(pairs, shared, strict=True))
+        self._entities = _shared(self._about, pairs)
+        self._terms = _shared(self._text, [pair for pair, cells in self._entities.items() if cells[0] < 0])
         self._ties: dict[tuple[int, int], tuple[str, str, str, str]] = {}
 
     def from_entities(self, entities: Rows, item: int) -> Path | None:
@@ -45,7 +44,7 @@ class Paths:
         return self._by_words("it uses", terms.shared(self._text, np.array([[0, item]]))[0])
 
     def from_item(self, other: int, item: int) -> Path | None:
-        catalogue, (entities, terms) = self._catalogue, self._shared[other, item]
+        catalogue, entities = self._catalogue, self._entities[other, item]
         if len(catalogue.links.relations) and (link := catalogue.links.find(other, item)):
             step = self._step(catalogue.items[other], link, catalogue.items[item])
             return Path(f"the two are linked by “{catalogue.labels[link.relation]}”", [step])
@@ -57,7 +56,7 @@ class Paths:
             _, that, there = self._tie(other, self._about.cell(other, start))
             _, this, here = self._tie(item, self._about.cell(item, end))
             return Path(f"that {that}, this {this}, and {across.words}", [there, *across.steps, here])
-        return self._by_words("both use", terms)
+        return self._by_words("both use", self._terms[other, item])
 
     def _by_words(self, lead: str, shared: list[int]) -> Path | None:
         _, first, _, second = shared
@@ -114,3 +113,7 @@ class Paths:
     def _step(self, row: str, edge: Edge, column: str) -> Step:
         relation = self._catalogue.entities[edge.relation]
         return Step(row, relation, column) if edge.outward else Step(column, relation, row)
+
+
+def _shared(rows: Rows, pairs: Sequence[tuple[int, int]]) -> dict[tuple[int, int], list[int]]:
+    return dict(zip(pairs, rows.shared(rows, np.array(pairs, np.int64)), strict=True)) if pairs else {}

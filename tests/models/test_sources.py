@@ -30,7 +30,7 @@ def test_item_graph_is_rp3beta(ws, training):
 @pytest.mark.parametrize(("users", "items"), [(20, 8), (6, 14)], ids=["item side", "user side"])
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others(ws, training, users, items):
     x = random_log(ws, users, items)
-    x /= np.outer(x.sum(1), x.sum(0)) ** ease.DAMPING
+    x /= np.outer(x.sum(1), x.sum(0)) ** 0.25
     penalty, expected = ease.PENALTY * (x**2).sum() / items, np.zeros((items, items))
     for item in range(items):
         others = np.arange(items) != item

@@ -64,7 +64,8 @@ class Transactions:
 
     def write_all(self, writes: Iterable[Write]) -> list[list[Any]]:
         """Each one's records. They may be made in any order, but all before the next call's."""
-        results, remaining = [], iter(writes)
+        results: list[list[Any]] = []
+        remaining = iter(writes)
         for write in remaining:
             if self._rows >= TRANSACTION and not self.in_one:
                 self.commit()
