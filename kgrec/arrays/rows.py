@@ -293,7 +293,9 @@ def _filled(fill: Callable[..., int], height: int, room: int, width: int, *given
     """The matrix that a kernel writes into its last three arguments. It returns the number of cells."""
     starts, columns, values = np.zeros(height + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
     count = fill(*given, starts, columns, values)
-    return Rows(starts, columns[:count], values[:count], width)
+    if count < room:
+        columns, values = columns[:count], values[:count]
+    return Rows(starts, columns, values, width)
 
 
 def blocks(count: int, size: int) -> Iterable[ndarray]:

@@ -27,7 +27,9 @@ MAX_CASES = 25_000  # in a fold
 MAX_LISTS = 16_000  # over all folds, which bounds the memory
 SAMPLE = 5000  # cases on which settings and proposers are chosen
 MIN_CASES = 300
-SOLE_FINDS = 1e-4  # the share of the likings found that a proposal has to find alone, for each microsecond
+# The share of the likings found that a proposer has to find alone, for each microsecond: in training, where the ranker
+# learns from weak candidates too, and in serving, where they seldom reach a list.
+TAUGHT_FINDS, SERVED_FINDS = 1e-4, 3e-4
 ENTRY_SHARE = 0.005  # of the loss, which an extra source has to save
 TIMED_ENTRY_SHARE = 0.04  # validation asks soon after a liking, which flatters a model of what comes next
 EXTRA_PROPOSALS = 20
@@ -44,16 +46,16 @@ def fit_panel(training: Training) -> tuple[Panel, Ranker, str]:
         if not number:
             sample = fold.usual.take(np.sort(rng.permutation(len(fold.usual))[:SAMPLE]))
             _choose_settings(trial, signals, sample)
-            signals = _choose_proposers(_panel(trial, signals), sample)
+            signals, served = _choose_proposers(_panel(trial, signals), sample)
             if joining := _screened(trial, signals, fold.usual):
-                signals = _choose_proposers(_panel(trial, signals + joining), sample)
+                signals, served = _choose_proposers(_panel(trial, signals + joining), sample)
         panel = _panel(trial, signals)
         parts += [lessons for cases in (fold.new_items, fold.usual) for lessons in _lessons(panel, cases, count, rng)]
     del panel, trial, fold
 
-    costs = np.array([0 if signal.proposals else model_class(signal.source).cost for signal in signals])
+    costs = np.array([0 if signal.proposals else model_class(signal.source).cost for signal in served])
     ranker, used, kind = learn(parts, np.array([signal.blend for signal in signals]), costs, rng)
-    return _panel(training, [signals[at] for at in used]), ranker, kind
+    return _panel(training, [served[at] for at in used]), ranker, kind
 
 
 def fit_groups(training: Training, model: Model) -> groups.GroupRanker | None:
@@ -118,8 +120,8 @@ def _screened(trial: Training, signals: list[Signal], cases: splits.Cases) -> li
     return [heard[at] for at in used if at >= len(signals)]
 
 
-def _choose_proposers(panel: Panel, cases: splits.Cases) -> list[Signal]:
-    """A signal goes on proposing only if it finds enough likings that no other does."""
+def _choose_proposers(panel: Panel, cases: splits.Cases) -> tuple[list[Signal], list[Signal]]:
+    """The signals for training, and for serving. One goes on proposing only if it finds likings that no other does."""
 
     def finds(rows: ndarray) -> ndarray:
         batch, found = cases.take(rows), np.zeros((cases.targets.lengths[rows].sum(), len(signals)), bool)
@@ -127,16 +129,22 @@ def _choose_proposers(panel: Panel, cases: splits.Cases) -> list[Signal]:
             found[:, signal] = proposed.at(batch.targets) > 0
         return found
 
-    signals = list(panel.signals)
+    signals = panel.signals
     if len(cases.queries.data.catalogue) <= 2 * ALL_ARE_CANDIDATES:
-        return signals
+        return signals, signals
     found = np.concatenate(list(in_parallel(finds, blocks(len(cases), 250))))
     found = found[found.any(axis=1)]
+    return _proposing(signals, found, TAUGHT_FINDS), _proposing(signals, found, SERVED_FINDS)
+
+
+def _proposing(signals: list[Signal], found: ndarray, least: float) -> list[Signal]:
+    """`found` is likings x signals. The weakest stop proposing, one by one."""
+    signals, found = list(signals), found.copy()
     optional = [at for at, s in enumerate(signals) if s.proposals and (s.source, s.view) not in ESSENTIAL]
     while len(found) >= MIN_CASES and optional:
         alone = found[found.sum(axis=1) == 1].sum(axis=0) / len(found)
         worth = {at: alone[at] / (model_class(signals[at].source).cost + 2 * signals[at].proposals) for at in optional}
-        if worth[weakest := min(optional, key=worth.__getitem__)] >= SOLE_FINDS:
+        if worth[weakest := min(optional, key=worth.__getitem__)] >= least:
             break
         optional.remove(weakest)
         found[:, weakest], signals[weakest] = False, replace(signals[weakest], proposals=0)

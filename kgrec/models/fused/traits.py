@@ -98,8 +98,9 @@ def _describe_cells(
     new_item, own, of_askers = items.shape[0] - 1, items.shape[1], askers.shape[1]
     for row in range(len(starts) - 1):
         for cell in range(starts[row], starts[row + 1]):
+            item = min(columns[cell], new_item)
             for j in range(own):
-                traits[cell, j] = items[min(columns[cell], new_item), j]
+                traits[cell, j] = items[item, j]
             for j in range(of_askers):
                 traits[cell, own + j] = askers[row, j]
             if timed:
