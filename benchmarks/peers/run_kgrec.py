@@ -6,6 +6,7 @@ after the peers' two names a model to train in place of the default.
 
 import csv
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -35,7 +36,9 @@ def main() -> None:
 
     candidates = folder / "candidates.txt"
     only = ["--only", candidates] if candidates.exists() else []
-    seconds, _ = command(work, "recommend", "--users-file", folder / "users.txt", "-k", K, "--format", "csv", *only)
+    export = ["recommend", "--users-file", folder / "users.txt", "-k", K, "--format", "csv", *only]
+    exports = [command(work, *export)[0] for _ in range(3)]
+    seconds = statistics.median(exports)
     lists = defaultdict(list)
     with (work / "output").open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
@@ -50,8 +53,8 @@ def main() -> None:
         list(ws.recommend_many(users, K, only=allowed, reasons=False))
         warm_rate = len(users) / (time.perf_counter() - started)
     note = (
-        f"ingesting took {ingest_seconds:.1f} s more; single calls give reasons; the batch is the whole command "
-        f"({warm_rate:,.0f} users a second in a running process, as the peers are timed)"
+        f"ingesting took {ingest_seconds:.1f} s more; single calls give reasons; the batch is the whole command, "
+        f"as the median of {', '.join(f'{each:.1f}' for each in exports)} s ({warm_rate:,.0f} users a second in a running process, as the peers are timed)"
     )
     Figures(ndcg(folder, lists), train_seconds, peak, median, p99, len(users) / seconds, note).save(output)
 

@@ -20,6 +20,7 @@ from kgrec.models.fused.panel import ALL_ARE_CANDIDATES, FULL_DEPTH, Hearing, Pa
 from kgrec.models.fused.ranker import Ranker
 from kgrec.models.fused.signals import ESSENTIAL, TIMED, UNTIMED, WHOLE, Signal, possible_signals
 from kgrec.models.fused.traits import item_traits
+from kgrec.models.popular import Popular
 
 FOLD_BUDGET = 400_000  # likings, over all folds: a small log is split several times; twice that with times
 MAX_FOLDS = 4
@@ -134,7 +135,9 @@ def _choose_proposers(panel: Panel, cases: splits.Cases) -> tuple[list[Signal], 
         return signals, signals
     found = np.concatenate(list(in_parallel(finds, blocks(len(cases), 250))))
     found = found[found.any(axis=1)]
-    return _proposing(signals, found, TAUGHT_FINDS), _proposing(signals, found, SERVED_FINDS)
+    taught, served = _proposing(signals, found, TAUGHT_FINDS), _proposing(signals, found, SERVED_FINDS)
+    # The ranker sees a score as a share of the best candidate's. Nothing else would propose the most popular item.
+    return taught, [a if issubclass(model_class(a.source), Popular) else b for a, b in zip(taught, served, strict=True)]
 
 
 def _proposing(signals: list[Signal], found: ndarray, least: float) -> list[Signal]:
