@@ -52,9 +52,10 @@ def main() -> None:
         started = time.perf_counter()
         list(ws.recommend_many(users, K, only=allowed, reasons=False))
         warm_rate = len(users) / (time.perf_counter() - started)
+    runs = ", ".join(f"{each:.1f}" for each in exports)
     note = (
-        f"ingesting took {ingest_seconds:.1f} s more; single calls give reasons; the batch is the whole command, "
-        f"as the median of {', '.join(f'{each:.1f}' for each in exports)} s ({warm_rate:,.0f} users a second in a running process, as the peers are timed)"
+        f"ingesting took {ingest_seconds:.1f} s more; single calls give reasons; the batch is the whole command, the "
+        f"median of {runs} s ({warm_rate:,.0f} users a second in a running process, as the peers are timed)"
     )
     Figures(ndcg(folder, lists), train_seconds, peak, median, p99, len(users) / seconds, note).save(output)
 
