@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from kgrec.arrays import kernels
+from kgrec.arrays import row_kernels
+from kgrec.arrays.kernels import scratch
 from kgrec.arrays.lazy import lazy
 
 if TYPE_CHECKING:
@@ -56,14 +57,14 @@ class Rows:
     @classmethod
     def repeated(cls, count: int, columns: ndarray, width: int) -> Rows:
         """The same columns in each of `count` rows, with the value 1."""
-        return _filled(kernels.repeated_row, count, count * len(columns), width, np.asarray(columns, np.int32))
+        return _filled(row_kernels.repeated_row, count, count * len(columns), width, np.asarray(columns, np.int32))
 
     @classmethod
     def first_of(cls, order: ndarray, scores: ndarray, n: int, barred: Rows) -> Rows:
         """For each row of `barred`, the first n other columns in this order, while their scores are positive."""
         n, width = min(n, len(order)), len(scores)
-        given = barred.starts, barred.columns, order, scores, n, kernels.scratch(width).zeros
-        return _filled(kernels.first_unbarred, len(barred), len(barred) * n, width, *given)
+        given = barred.starts, barred.columns, order, scores, n, scratch(width).zeros
+        return _filled(row_kernels.first_unbarred, len(barred), len(barred) * n, width, *given)
 
     @classmethod
     def from_dicts(cls, rows: Sequence[Mapping[int, float]], width: int) -> Rows:
@@ -109,8 +110,8 @@ class Rows:
         """The cells that any of them has, by column, with the value 1."""
         width = max([part.width for part in parts])
         starts, columns = np.concatenate([p.starts for p in parts]), np.concatenate([p.columns for p in parts])
-        met = kernels.scratch(width).zeros
-        return _filled(kernels.union_of_rows, len(parts[0]), len(columns), width, starts, columns, met)
+        met = scratch(width).zeros
+        return _filled(row_kernels.union_of_rows, len(parts[0]), len(columns), width, starts, columns, met)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -149,7 +150,7 @@ class Rows:
 
     def cells_of(self, rows: ndarray) -> tuple[ndarray, ndarray]:
         """The starts that these rows would have alone, and the positions of their cells. One out of range is empty."""
-        return kernels.cells_of_rows(np.ascontiguousarray(rows, np.int64), self.starts)
+        return row_kernels.cells_of_rows(np.ascontiguousarray(rows, np.int64), self.starts)
 
     def take(self, rows: ndarray) -> Rows:
         return self.of_cells(*self.cells_of(rows))
@@ -166,7 +167,7 @@ class Rows:
 
     def ends(self, weights: ndarray) -> Rows:
         """The end of each row: its last cell times the first weight, the one before it times the second, and so on."""
-        return _filled(kernels.ends_of_rows, len(self), len(self.columns), self.width, *self.parts, weights)
+        return _filled(row_kernels.ends_of_rows, len(self), len(self.columns), self.width, *self.parts, weights)
 
     def of_cells(self, starts: ndarray, cells: ndarray) -> Rows:
         return Rows(starts, self.columns[cells], self.values[cells], self.width)
@@ -205,14 +206,16 @@ class Rows:
 
     def rescale(self, like: Rows) -> None:
         """Give each row the sum that it has there."""
-        kernels.rescale_rows(self.starts, self.values, like.starts, like.values)
+        row_kernels.rescale_rows(self.starts, self.values, like.starts, like.values)
 
     def column_counts(self) -> ndarray:
         return np.bincount(self.columns, minlength=self.width)
 
     def transposed(self) -> Rows:
         turned = Rows.of(self.column_counts(), np.empty_like(self.columns), np.empty_like(self.values), len(self))
-        kernels.transpose(self.columns, self.starts, self.values, turned.starts.copy(), turned.columns, turned.values)
+        row_kernels.transpose(
+            self.columns, self.starts, self.values, turned.starts.copy(), turned.columns, turned.values
+        )
         return turned
 
     def to_scipy(self) -> csr_array:
@@ -230,9 +233,9 @@ class Rows:
             middles = self.columns[self.columns < len(other)]
             room = min(room, int((other.starts[middles + 1] - other.starts[middles]).sum()))
         barred = _NOTHING if barred is None else barred
-        sums, used, floats, bits, bands, _ = kernels.scratch(other.width)
+        sums, used, floats, bits, bands, _ = scratch(other.width)
         return _filled(
-            kernels.top_of_product, len(self.starts) - 1, room, other.width,
+            row_kernels.top_of_product, len(self.starts) - 1, room, other.width,
             self.starts, self.columns, self.values, other.starts, other.columns, other.values,
             barred.starts, barred.columns, _NO_MASK if allowed is None else allowed, n, sums, used, floats, bits, bands,
         )  # fmt: skip
@@ -243,36 +246,36 @@ class Rows:
     def times_at(self, other: Rows, cells: Rows) -> ndarray:
         """The values of `self @ other` at these cells."""
         values = np.empty(len(cells.columns), np.float32)
-        kernels.cells_of_product(
+        row_kernels.cells_of_product(
             self.starts, self.columns, self.values, other.starts, other.columns, other.values,
-            cells.starts, cells.columns, kernels.scratch(other.width).soiled, values,
+            cells.starts, cells.columns, scratch(other.width).soiled, values,
         )  # fmt: skip
         return values
 
     def dots_at(self, other: Rows, cells: Rows) -> ndarray:
         """The values of `self @ other.T` at these cells."""
         values = np.empty(len(cells.columns), np.float32)
-        sums = kernels.scratch(max(self.width, other.width)).zeros
-        kernels.cells_of_dots(*self.parts, *other.parts, cells.starts, cells.columns, sums, values)
+        sums = scratch(max(self.width, other.width)).zeros
+        row_kernels.cells_of_dots(*self.parts, *other.parts, cells.starts, cells.columns, sums, values)
         return values
 
     def shared(self, other: Rows, pairs: ndarray) -> list[list[int]]:
         """For pairs of rows, the two columns that add most to their dot product: [cell here, cell there] * 2, or -1."""
         found = np.empty((len(pairs), 4), np.int64)
-        places = kernels.scratch(max(self.width, other.width)).zeros
-        kernels.shared_cells(pairs, *self.parts, *other.parts, places, found)
+        places = scratch(max(self.width, other.width)).zeros
+        row_kernels.shared_cells(pairs, *self.parts, *other.parts, places, found)
         return found.tolist()
 
     def dense_times(self, matrix: ndarray) -> ndarray:
         """`self @ matrix`."""
         product = np.zeros((len(self), matrix.shape[1]), np.float32)
-        kernels.dense_product(*self.parts, matrix, product)
+        row_kernels.dense_product(*self.parts, matrix, product)
         return product
 
     def dense_dots(self, left: ndarray, right: ndarray) -> ndarray:
         """The values of `left @ right.T` at this matrix's cells."""
         values = np.zeros(len(self.columns), np.float32)
-        kernels.dense_dots(self.starts, self.columns, left, right, values)
+        row_kernels.dense_dots(self.starts, self.columns, left, right, values)
         return values
 
     def at(self, cells: Rows) -> ndarray:
