@@ -1,8 +1,7 @@
 """Whole commands on generated data, at one size and at ten times that size: python benchmarks/scale.py
 
-The small size has 1 million events, 100,000 users and 10,000 items. The whole run takes about 17 minutes of one core.
-The encoder and the name finder, whose time is linear in the text, are off unless --pretrained is given. The export is
-of every user at the small size. At the large size it is of one in 50, and is scaled up, unless --all-users is given.
+The small size has 1 million events, 100,000 users and 10,000 items. The whole run takes about 15 minutes on two cores.
+The encoder and the name finder, whose time is linear in the text, are off unless --pretrained is given.
 """
 
 import argparse
@@ -69,26 +68,16 @@ def use_settings(pretrained: bool) -> None:
     os.environ |= {} if pretrained else {"KGREC_ENCODER": "none", "KGREC_NAMES": "none"}
 
 
-def first_users(data: Path, count: int | None) -> list[str]:
+def first_users(data: Path, count: int) -> list[str]:
     with (data / "users.txt").open() as lines:
         return [line.strip() for line in islice(lines, count)]
 
 
-def commands(data: Path, users: int, exported: int) -> dict[str, Cost]:
-    kgrec, sample = (*KGREC, "-w", data / "workspace"), data / "exported.txt"
-
-    def export(count: int) -> Cost:
-        sample.write_text("\n".join(first_users(data, count)))
-        return run(*kgrec, "recommend", "--users-file", sample, "--format", "csv")
-
+def commands(data: Path) -> dict[str, Cost]:
+    kgrec = (*KGREC, "-w", data / "workspace")
     costs = {f"ingest {kind}": run(*kgrec, "ingest", kind, data / f"{kind}.csv") for kind in ("items", "events")}
     costs["train"] = run(*kgrec, "train")
-    whole = export(exported)
-    if exported < users:  # start-up is paid once
-        start, factor = export(1), users / exported
-        cpu, wall = (once + (spent - once) * factor for once, spent in zip(start[:2], whole[:2], strict=True))
-        whole = Cost(cpu, wall, whole.memory)
-    costs["export"] = whole
+    costs["export"] = run(*kgrec, "recommend", "--users-file", data / "users.txt", "--format", "csv")
     cpus, walls, memories = zip(*costs.values(), strict=True)
     costs[JOBS] = Cost(sum(cpus), sum(walls), max(memories))
     costs["one recommend, by command"] = median([run(*kgrec, "recommend", user) for user in first_users(data, 5)])
@@ -108,12 +97,12 @@ def while_reading(data: Path) -> dict[str, Cost]:
     return costs
 
 
-def main(folder: Path, events: int, all_users: bool) -> None:
+def main(folder: Path, events: int) -> None:
     sizes = {folder / "small": events, folder / "large": 10 * events}
-    columns, sample = [], events // 50
+    columns = []
     for data, count in sizes.items():
         generated(data, count, count // 100)
-        columns.append(commands(data, count // 10, count // 10 if all_users or count == events else sample))
+        columns.append(commands(data))
         print(f"{count:,} events: {json.dumps(columns[-1])}", file=sys.stderr)
     for data, column in zip(sizes, columns, strict=True):
         column |= while_reading(data)
@@ -122,18 +111,17 @@ def main(folder: Path, events: int, all_users: bool) -> None:
     )
     print("|---|---|---|---|---|")
     for step, small in columns[0].items():
-        large, note = columns[1][step], f" (scaled from {sample:,} users)" * (step == "export" and not all_users)
+        large = columns[1][step]
         ratios = f"{large.cpu / small.cpu:.1f}, {large.wall / small.wall:.1f}"
-        print(f"| {step} | {small} | {large}{note} | {ratios} | {GOALS.get(step, '')} |")
+        print(f"| {step} | {small} | {large} | {ratios} | {GOALS.get(step, '')} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--events", type=int, default=1_000_000, help="at the small size")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="make the data and workspaces in this new folder")
-    parser.add_argument("--all-users", action="store_true")
     parser.add_argument("--pretrained", action="store_true")
     arguments = parser.parse_args()
     use_settings(arguments.pretrained)
     with TemporaryDirectory() as scratch:
-        main(arguments.keep or Path(scratch), arguments.events, arguments.all_users)
+        main(arguments.keep or Path(scratch), arguments.events)
